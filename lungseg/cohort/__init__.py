@@ -1,0 +1,1 @@
+"""Whole studies: batch runs, the cohort table, triage and export."""

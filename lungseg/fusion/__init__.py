@@ -1,0 +1,1 @@
+"""Gill and Beichel, An Approach for Reducing the Error Rate in Automated Lung Segmentation."""

@@ -1,0 +1,1 @@
+"""The Slicer panels. Only this package imports slicer, qt or vtk."""

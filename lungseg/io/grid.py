@@ -1,0 +1,78 @@
+"""The voxel grid of a scan, and the anatomical view of it that the engine works in.
+
+In the anatomical view an array is indexed [z, y, x], and the indices grow towards the patient's head, back and left,
+however the file stores them. Only axes are swapped and reversed, so no voxel is resampled.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The fields are SimpleITK's, in the file's axis order. The properties describe the anatomical view."""
+
+    size: tuple[int, ...]
+    spacing: tuple[float, ...]
+    origin: tuple[float, ...]
+    direction: tuple[float, ...]
+
+    @classmethod
+    def of(cls, image: sitk.Image) -> "Grid":
+        return cls(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
+
+    @cached_property
+    def _axes(self) -> tuple[list[int], list[bool]]:
+        """For z, y and x: the file axis that runs most nearly along it, and whether it runs backwards."""
+        cosines = np.reshape(self.direction, (3, 3))[::-1]
+        axes = list(max(permutations(range(3)), key=lambda order: np.abs(cosines[range(3), order]).sum()))
+        return axes, [bool(cosine < 0) for cosine in cosines[range(3), axes]]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.size[axis] for axis in self._axes[0])
+
+    @property
+    def spacing_mm(self) -> tuple[float, ...]:
+        return tuple(self.spacing[axis] for axis in self._axes[0])
+
+    @property
+    def voxel_ml(self) -> float:
+        return float(np.prod(self.spacing)) / 1000
+
+    def to_anatomical(self, stored: np.ndarray) -> np.ndarray:
+        """A view of an array that is ordered as SimpleITK gives it."""
+        axes, backwards = self._axes
+        return np.flip(stored.transpose([2 - axis for axis in axes]), tuple(np.flatnonzero(backwards)))
+
+    def to_stored(self, anatomical: np.ndarray) -> np.ndarray:
+        axes, backwards = self._axes
+        return np.flip(anatomical, tuple(np.flatnonzero(backwards))).transpose(np.argsort([2 - a for a in axes]))
+
+    def to_image(self, anatomical: np.ndarray) -> sitk.Image:
+        image = sitk.GetImageFromArray(self.to_stored(anatomical))
+        image.SetSpacing(self.spacing)
+        image.SetOrigin(self.origin)
+        image.SetDirection(self.direction)
+        return image
+
+    @cached_property
+    def _index_to_point(self) -> tuple[np.ndarray, np.ndarray]:
+        axes, backwards = self._axes
+        steps = (np.reshape(self.direction, (3, 3)) * self.spacing)[:, axes]
+        first = np.add(self.origin, steps @ np.where(backwards, np.subtract(self.shape, 1), 0))
+        return steps * np.where(backwards, -1, 1), first
+
+    def point_of(self, index: ArrayLike) -> np.ndarray:
+        """LPS millimetres (x, y, z) of anatomical indices (z, y, x), which may be fractional."""
+        steps, first = self._index_to_point
+        return np.asarray(index) @ steps.T + first
+
+    def index_of(self, point_mm: ArrayLike) -> np.ndarray:
+        steps, first = self._index_to_point
+        return (np.asarray(point_mm) - first) @ np.linalg.inv(steps).T

@@ -1,0 +1,24 @@
+"""A CT scan as the engine sees it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lungseg.io.grid import Grid
+
+
+@dataclass(frozen=True)
+class Scan:
+    hu: np.ndarray
+    """int16 in the grid's anatomical view, C-contiguous, within -1024..3071. Never written to."""
+    grid: Grid
+    source: dict[str, Any] = field(default_factory=dict)
+    """What links a case to this scan: the path and DICOM UIDs. It can identify a patient."""
+    acquisition: dict[str, Any] = field(default_factory=dict)
+    """Facts for the report that identify nobody, such as slice_thickness_mm and kernel."""
+    warnings: tuple[str, ...] = ()
+    concerns: tuple[str, ...] = ()
+    """Reasons why a person should review any result on this scan."""
+    regridded: bool = False
+    """The slices were placed on a regular grid, so a mask fits this scan and not the files it came from."""

@@ -1,0 +1,1 @@
+"""Overlap, distance and density measurements."""

@@ -1,0 +1,1 @@
+"""The model format, prediction from stored arrays, and the shipped model."""

@@ -1,0 +1,1 @@
+"""Mansoor et al., A Generic Approach to Pathological Lung Segmentation."""

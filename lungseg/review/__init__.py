@@ -1,0 +1,1 @@
+"""What every method ends in: a proposal, its chunks, decisions and the case folder."""

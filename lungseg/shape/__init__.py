@@ -1,0 +1,1 @@
+"""The model-based segmenter (fusion paper, section 2.3)."""

@@ -1,0 +1,1 @@
+"""A synthetic chest, and disease painted into real scans."""

@@ -1,0 +1,1 @@
+"""Lung, pleural fluid or neither, from neighbouring anatomy. Both methods use it."""
