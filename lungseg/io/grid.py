@@ -4,13 +4,32 @@ In the anatomical view an array is indexed [z, y, x], and the indices grow towar
 however the file stores them. Only axes are swapped and reversed, so no voxel is resampled.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike
+
+from lungseg.errors import InputError
+
+_TOWARDS = ("SI", "PA", "LR")
+"""For z, y and x: the letter of an axis that runs forwards, and of one that runs backwards."""
+
+
+def axes_of(orientation: str) -> tuple[list[int], list[bool]]:
+    """For z, y and x: the place of its letter in a code such as "RAS", and whether that axis runs backwards."""
+    places = [[place for place, letter in enumerate(orientation) if letter in pair] for pair in _TOWARDS]
+    if len(orientation) != 3 or any(len(found) != 1 for found in places):
+        raise InputError(
+            f"--orientation {orientation!r} is not an orientation. Give three letters that say where the scan's "
+            "columns, rows and slices run to: one of L or R, one of P or A and one of S or I, such as LPS or RAS."
+        )
+    axes = [found[0] for found in places]
+    return axes, [orientation[axis] == pair[1] for axis, pair in zip(axes, _TOWARDS, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -21,14 +40,32 @@ class Grid:
     spacing: tuple[float, ...]
     origin: tuple[float, ...]
     direction: tuple[float, ...]
+    orientation: str | None = None
+    """Where the file's axes really run, if the header is wrong. It turns the view; positions stay the header's."""
 
     @classmethod
     def of(cls, image: sitk.Image) -> "Grid":
         return cls(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
 
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Grid":
+        """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
+        size, spacing, origin, direction = (tuple(fields[name]) for name in ("size", "spacing", "origin", "direction"))
+        return cls(size, spacing, origin, direction, fields.get("orientation"))
+
+    def orientation_code(self, reverse: str = "") -> str:
+        """The value for --orientation that reverses the named axes of the view: "xy" turns supine to prone."""
+        letters = {
+            axis: pair[backwards != (name in reverse)]
+            for name, pair, axis, backwards in zip("zyx", _TOWARDS, *self._axes, strict=True)
+        }
+        return "".join(letters[axis] for axis in range(3))
+
     @cached_property
     def _axes(self) -> tuple[list[int], list[bool]]:
         """For z, y and x: the file axis that runs most nearly along it, and whether it runs backwards."""
+        if self.orientation:
+            return axes_of(self.orientation)
         cosines = np.reshape(self.direction, (3, 3))[::-1]
         axes = list(max(permutations(range(3)), key=lambda order: np.abs(cosines[range(3), order]).sum()))
         return axes, [bool(cosine < 0) for cosine in cosines[range(3), axes]]

@@ -1,5 +1,6 @@
 """A CT scan as the engine sees it."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,3 +23,10 @@ class Scan:
     """Reasons why a person should review any result on this scan."""
     regridded: bool = False
     """The slices were placed on a regular grid, so a mask fits this scan and not the files it came from."""
+
+
+def voxel_hash(scan: Scan) -> str:
+    """The same for the same scan, whatever its file format, axis order, data type or padding value."""
+    digest = hashlib.sha256(str(scan.hu.shape).encode())
+    digest.update(scan.hu.data)
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""DICOM: finding the series in a folder, choosing one, and stacking its slices."""
