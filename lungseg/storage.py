@@ -41,7 +41,16 @@ def refusing_damage(path: Path, kind: str) -> Iterator[None]:
         raise
     except FileNotFoundError:
         raise InputError(f"{path} does not exist; a LungSeg {kind} was expected there.") from None
-    except (OSError, EOFError, LookupError, TypeError, ValueError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        OSError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+        MemoryError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise InputError(f"{path} is damaged, or is not a LungSeg {kind} ({error}).") from error
 
 

@@ -1,0 +1,85 @@
+"""The chest on the working lattice, with what every method needs to know about it. Computed once per scan."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from lungseg.anatomy.airways import find_airways
+from lungseg.anatomy.body import FREE_AIR_HU, find_chest
+from lungseg.anatomy.sides import separate_sides
+from lungseg.imaging import morphology
+from lungseg.imaging.lattice import Lattice
+from lungseg.imaging.pyramid import repeat_twice
+from lungseg.io.scan import Scan
+
+AERATED_HU = -500
+BONE_HU = 200
+
+
+@dataclass(frozen=True)
+class Thorax:
+    scan: Scan
+    lattice: Lattice
+    hu: np.ndarray
+    body: np.ndarray
+    bone: np.ndarray
+    """By density alone, so contrast in the heart and vessels can be in it."""
+    airways: np.ndarray
+    """The lumen of the trachea and main bronchi."""
+    gas: np.ndarray
+    """Air that is neither airway nor joined to a lung: bowel, oesophagus, and pockets cut off by disease."""
+    aerated: np.ndarray
+    """Lung below -500 HU, labelled by side."""
+    carina: tuple[int, ...] | None
+    midline: float
+    """The x index of the middle of the body."""
+
+
+def find_thorax(scan: Scan) -> Thorax:
+    scout, body, interior = find_chest(scan)
+    lattice = replace(scout, shape=tuple(2 * size for size in scout.shape), step_mm=scout.step_mm / 2)
+    step_mm = lattice.step_mm
+    hu = lattice.average(scan.hu)
+    interior = repeat_twice(interior, lattice.shape)
+    body = interior | morphology.dilate(repeat_twice(body, lattice.shape), step_mm, step_mm) & (hu > AERATED_HU)
+    bone = body & (hu > BONE_HU)
+    midline = _midline(body, bone, step_mm)
+    airways, carina = find_airways(hu, interior, midline, step_mm)
+    air = interior & (hu < AERATED_HU) & ~morphology.dilate(airways, step_mm, step_mm)
+    lung, gas = _lung_and_gas(hu, air, airways, step_mm)
+    aerated = separate_sides(lung, hu, midline, step_mm)
+    return Thorax(scan, lattice, hu, body, bone, airways, gas, aerated, carina, midline)
+
+
+def _midline(body: np.ndarray, bone: np.ndarray, step_mm: float) -> float:
+    """The column with most bone near the middle of the body: the spine and the sternum."""
+    widths = body.sum((0, 1))
+    x = np.arange(len(widths))
+    centre = np.average(x, weights=widths)
+    near_centre = np.exp(-(((x - centre) * step_mm / 50) ** 2))
+    return float((ndimage.gaussian_filter1d(bone.sum((0, 1)) + 1.0, 15 / step_mm) * near_centre).argmax())
+
+
+def _lung_and_gas(hu: np.ndarray, air: np.ndarray, airways: np.ndarray, step_mm: float) -> tuple[np.ndarray, ...]:
+    """Judged on the cores of the air, which a thin diaphragm keeps apart where the air itself touches."""
+    inner = morphology.erode(air, step_mm, step_mm)
+    cores, count = ndimage.label(inner)
+    numbers, core_hu = cores[inner], hu[inner]
+    cells = np.maximum(np.bincount(numbers, minlength=count + 1), 1)
+    parenchyma = np.bincount(numbers, core_hu > FREE_AIR_HU, count + 1)
+    height = np.bincount(numbers, np.nonzero(inner)[0], count + 1) / cells
+    main = parenchyma.argmax()
+    # Bowel lies below the lungs. Higher up, anything sizeable that is not pure gas is lung.
+    drop_mm = (height[main] - height) * step_mm
+    is_lung = (parenchyma > 0.25 * parenchyma[main]) & (drop_mm < 100)
+    is_lung |= (parenchyma > 0.6 * cells) & (cells * step_mm**3 > 2000) & (drop_mm < 50)
+    beside_airway = np.zeros(count + 1, bool)
+    beside_airway[cores[inner & morphology.dilate(airways, 12, step_mm)]] = True
+    is_lung |= beside_airway & (cells * step_mm**3 > 50_000)
+    is_gas = ~is_lung & (parenchyma < 0.9 * cells)
+    kinds = (is_lung + 2 * is_gas).astype(np.uint8)
+    kinds[0] = 0
+    kinds = morphology.extend_labels(kinds[cores], air, steps=3)
+    lung = morphology.components_touching(air & (kinds != 2), kinds == 1)
+    return lung, air & ~lung & morphology.dilate((kinds == 2) | air & ~lung & (hu < -800), 2 * step_mm, step_mm)
