@@ -1,0 +1,82 @@
+"""What lies beside the lung and is mistaken for it: pleural fluid, and gas under the diaphragm."""
+
+import numpy as np
+from scipy import ndimage
+
+from lungseg.imaging import morphology
+from lungseg.imaging.pyramid import double, halve, smooth
+from lungseg.simulation.chest import (
+    EFFUSION,
+    STEP_MM,
+    LabelledChest,
+    blob_depth_mm,
+    coordinates_mm,
+    ramp,
+    random_field,
+    random_point_mm,
+)
+from lungseg.simulation.painting import filled_with, tissue_like, tissue_noise_hu
+
+
+def paint_effusion(chest: LabelledChest, side: int, rng: np.random.Generator) -> LabelledChest:
+    """A crescent of fluid behind the lung that climbs the wall and opens the recess, often with collapse on it."""
+    box = morphology.bounding_box(chest.truth == side, margin=16)
+    hu, lung = chest.hu[box], chest.truth[box] == side
+    noise_hu = tissue_noise_hu(hu)
+    depth_mm = _fluid_depth_mm(lung, rng)
+    recess = _recess(lung & (depth_mm > 0), hu, rng) * ~lung * (hu > -400)
+
+    if rng.random() < 0.55:
+        band_mm = rng.uniform(0, 14) + random_field(rng, hu.shape, 45) * rng.uniform(3, 10)
+        collapsed = tissue_like(rng, hu.shape, rng.uniform(30, 100), noise_hu, rng.uniform(5, 25))
+        fill = ramp(depth_mm + band_mm + random_field(rng, hu.shape, 8) * 2, rng.uniform(3, 14)) * (depth_mm < 2)
+        hu = hu + fill * (filled_with(hu, lung, collapsed, rng) - hu)
+    fluid = tissue_like(rng, hu.shape, rng.uniform(-6, 22), noise_hu * rng.uniform(0.7, 1.1), rng.uniform(0, 4))
+    flooded = np.where(morphology.erode(lung, STEP_MM, STEP_MM), fluid, filled_with(chest.hu[box], lung, fluid, rng))
+    hu = hu + ramp(depth_mm, 3) * (flooded - hu) * (chest.truth[box] != 3 - side)
+    painted, truth = chest.hu.copy(), chest.truth.copy()
+    painted[box] = hu + recess * (fluid - hu)
+    truth[box][lung & (depth_mm > 0) | (recess > 0.5)] = EFFUSION
+    return LabelledChest(painted, truth)
+
+
+def _fluid_depth_mm(lung: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    z, y, _ = coordinates_mm(lung.shape)
+    # Distance from the wall behind and beside the lung: the cavity is continued forwards, so no other wall counts.
+    cavity = np.logical_or.accumulate(halve(lung)[:, ::-1] > 0.5, axis=1)[:, ::-1]
+    from_wall_mm = double(ndimage.distance_transform_edt(cavity), lung.shape) * 2 * STEP_MM
+    level_mm = y - z * rng.uniform(0, 0.3) - np.minimum(from_wall_mm, 35) * rng.uniform(0.8, 3)
+    level_mm = smooth(level_mm, 2) + random_field(rng, lung.shape, 60) * rng.uniform(0, 5)
+    share = np.exp(rng.uniform(np.log(0.03), np.log(0.55)))
+    return (level_mm - float(np.quantile(level_mm[lung], 1 - share))) / 2
+
+
+def _recess(fluid: np.ndarray, hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Fluid pushes the diaphragm down and forwards, off the ribs."""
+    opened = fluid.copy()
+    lower = np.arange(len(fluid))[:, None, None] < np.quantile(np.nonzero(fluid)[0], 0.4)
+    free = ~morphology.dilate(hu > 170, STEP_MM, STEP_MM) & lower
+    for step in range(rng.integers(0, 15)):
+        moved = np.roll(opened, (-1, -(step % 3 == 0)), (0, 1))
+        moved[-1] = False
+        opened |= moved & free
+    return ramp(smooth(opened) - 0.5, 0.6) * ~fluid
+
+
+def paint_bowel_gas(chest: LabelledChest, side: int, rng: np.random.Generator) -> LabelledChest:
+    """Loops of gas under the diaphragm, some so close that blur joins them to the lung."""
+    box = morphology.bounding_box(chest.truth == side, margin=25)
+    hu, lung = chest.hu[box], chest.truth[box] == side
+    below = np.logical_or.accumulate(lung[::-1], axis=0)[::-1] & ~np.logical_or.accumulate(lung, axis=0)
+    below &= np.arange(len(lung))[:, None, None] < np.quantile(np.nonzero(lung)[0], 0.25)
+    room = below & ~morphology.dilate(chest.truth[box] > 0, rng.choice([2, 2, 4, 6]), STEP_MM)
+    room &= ~morphology.dilate(hu > 250, 6, STEP_MM)
+    places = morphology.erode(room, 6, STEP_MM) & morphology.dilate(lung, 18, STEP_MM)
+    if not places.any():
+        return chest
+    loops = [blob_depth_mm(rng, hu.shape, random_point_mm(rng, places), rng.uniform(10, 36)) for _ in range(2)]
+    gas = smooth(room) * ramp(np.maximum(*loops), 3) * (chest.truth[box] == 0)
+    stool = np.clip(random_field(rng, hu.shape, 6), 0, 2) * rng.choice([0, 0, 250])
+    painted = chest.hu.copy()
+    painted[box] = hu + gas * (tissue_like(rng, hu.shape, -985, 10, 5) + stool - hu)
+    return LabelledChest(painted, chest.truth)
