@@ -1,0 +1,1 @@
+"""Disease painted into real scans, for testing only. It shares no code with the simulator that trains the models."""
