@@ -44,7 +44,7 @@ class Grid:
     """Where the file's axes really run, if the header is wrong. It turns the view; positions stay the header's."""
 
     @classmethod
-    def of(cls, image: sitk.Image) -> "Grid":
+    def of(cls, image: sitk.Image | sitk.ImageFileReader) -> "Grid":
         return cls(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
 
     @classmethod
@@ -66,9 +66,25 @@ class Grid:
         """For z, y and x: the file axis that runs most nearly along it, and whether it runs backwards."""
         if self.orientation:
             return axes_of(self.orientation)
-        cosines = np.reshape(self.direction, (3, 3))[::-1]
+        cosines = self.cosines[::-1]
         axes = list(max(permutations(range(3)), key=lambda order: np.abs(cosines[range(3), order]).sum()))
         return axes, [bool(cosine < 0) for cosine in cosines[range(3), axes]]
+
+    @property
+    def cosines(self) -> np.ndarray:
+        """The direction as a matrix, with a column for each of the file's axes."""
+        return np.reshape(self.direction, (3, 3))
+
+    @property
+    def skew(self) -> float:
+        """The largest cosine between two axes: 0 if all are at right angles."""
+        unit = self.cosines / np.linalg.norm(self.cosines, axis=0)
+        return float(np.abs(np.triu(unit.T @ unit, 1)).max())
+
+    @property
+    def file_axes(self) -> tuple[int, ...]:
+        """The file axes that serve as z, y and x."""
+        return tuple(self._axes[0])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -101,7 +117,7 @@ class Grid:
     @cached_property
     def _index_to_point(self) -> tuple[np.ndarray, np.ndarray]:
         axes, backwards = self._axes
-        steps = (np.reshape(self.direction, (3, 3)) * self.spacing)[:, axes]
+        steps = (self.cosines * self.spacing)[:, axes]
         first = np.add(self.origin, steps @ np.where(backwards, np.subtract(self.shape, 1), 0))
         return steps * np.where(backwards, -1, 1), first
 

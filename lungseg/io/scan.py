@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from lungseg.io.grid import Grid
+from lungseg.threads import thread_map
+
+_HASH_PARTS = 8
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Scan:
 
 def voxel_hash(scan: Scan) -> str:
     """The same for the same scan, whatever its file format, axis order, data type or padding value."""
-    digest = hashlib.sha256(str(scan.hu.shape).encode())
-    digest.update(scan.hu.data)
-    return digest.hexdigest()
+    parts = thread_map(
+        lambda part: hashlib.sha256(part.data).digest(), np.array_split(scan.hu.reshape(-1), _HASH_PARTS)
+    )
+    return hashlib.sha256(str(scan.hu.shape).encode() + b"".join(parts)).hexdigest()

@@ -31,6 +31,6 @@ _LUNG = Code("SCT", "39607008", "Lung")
 
 SEGMENTS = (
     Segment(1, "Right lung", (0.34, 0.71, 0.91), _ANATOMY, _LUNG, Code("SCT", "24028007", "Right")),
-    Segment(2, "Left lung", (0.0, 0.62, 0.45), _ANATOMY, _LUNG, Code("SCT", "7771000", "Left")),
+    Segment(2, "Left lung", (0.0, 0.45, 0.70), _ANATOMY, _LUNG, Code("SCT", "7771000", "Left")),
     Segment(3, "Pleural effusion", (0.8, 0.47, 0.65), _ALTERED, Code("SCT", "60046008", "Pleural effusion")),
 )
