@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from lungseg.imaging.fuzzy import Affinity, connectedness, fuzzy_object
+from lungseg.imaging.fuzzy import Affinity, connectedness, fuzzy_object, grow_until_leak
 
 
 def brute_force(hu, seeds, affinity, within, spacing_mm):
@@ -53,3 +53,13 @@ def test_a_sharp_step_stops_the_object_where_a_ramp_to_the_same_value_does_not()
 def test_without_seeds_nothing_is_connected():
     links = Affinity(-550, 150, 150).links(np.full((3, 3, 3), -800))
     assert not connectedness(links, np.zeros((3, 3, 3), bool)).any()
+
+
+@pytest.mark.parametrize(
+    ("most_voxels", "leak_voxels", "expected"), [(99, 99, 26), (99, 5, 6), (10, 99, 6), (4, 99, 4), (1, 99, 1)]
+)
+def test_growth_stops_before_a_sudden_rise_or_too_large_a_volume(most_voxels, leak_voxels, expected):
+    along_x = np.array([0.95, 0.85, 0.85, 0.75, 0.65, 0.55, *[0.99] * 19], np.float32).reshape(1, 1, -1)
+    links = [np.empty((0, 1, 26)), np.empty((1, 0, 26)), along_x]
+    seeds = np.arange(26).reshape(1, 1, -1) == 0
+    assert grow_until_leak(links, seeds, np.linspace(0.9, 0.5, 5), most_voxels, leak_voxels).sum() == expected

@@ -3,14 +3,16 @@
 A path is as strong as its weakest affinity, and a voxel as connected as its strongest path from a seed.
 """
 
+from bisect import bisect
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components, minimum_spanning_tree
 
-_LOWER = [(slice(None),) * axis + (slice(None, -1),) for axis in range(3)]
-_UPPER = [(slice(None),) * axis + (slice(1, None),) for axis in range(3)]
+from lungseg.imaging.morphology import neighbour_pairs
+
+_LOWER, _UPPER = zip(*list(neighbour_pairs())[::2], strict=True)
 
 
 @dataclass(frozen=True)
@@ -98,3 +100,16 @@ def connectedness(links: list[np.ndarray], seeds: np.ndarray, floor: float = 1e-
     result = np.zeros(seeds.shape, np.float32)
     result[reached] = strength[:root]
     return result
+
+
+def grow_until_leak(
+    links: list[np.ndarray], seeds: np.ndarray, thresholds: np.ndarray, most_voxels: float, leak_voxels: float
+) -> np.ndarray:
+    """Algorithm 1: the last object, over falling `thresholds`, before one that is too large or grows suddenly."""
+    # The map is dear where it floods a lung, and that is never needed: single objects find where to stop.
+    count = bisect(thresholds, most_voxels, key=lambda threshold: fuzzy_object(links, seeds, threshold).sum())
+    if count == 0:
+        return seeds
+    strength = connectedness(links, seeds, floor=thresholds[count - 1])
+    steady = np.diff((strength[strength > 0] >= thresholds[:count, None]).sum(1)) <= leak_voxels
+    return strength >= thresholds[np.logical_and.accumulate(steady).sum()]
