@@ -89,8 +89,8 @@ def _flood_to_wall(hu: np.ndarray, air: np.ndarray, grown: np.ndarray, lumen_hu:
 
 
 def _carina(lumen: np.ndarray, trachea: np.ndarray, step_mm: float) -> tuple[int, ...] | None:
-    """The fork whose smaller branch is largest. The larynx forks too, but far above the last circle."""
-    carina, most_cells = None, LEAST_BRONCHUS_ML * 1000 / step_mm**3
+    """The highest fork into two of the largest branches. The larynx forks too, but far above the last circle."""
+    forks = {}
     lowest = int(trachea.any((1, 2)).argmax())
     for z in range(max(lowest - round(20 / step_mm), 0), min(lowest + round(90 / step_mm), len(lumen))):
         if ndimage.label(lumen[z])[1] < 2:
@@ -100,8 +100,8 @@ def _carina(lumen: np.ndarray, trachea: np.ndarray, step_mm: float) -> tuple[int
         numbers = np.unique(branches[-1][below[-1]])
         cells = np.bincount(branches[below])[numbers]
         pair = np.argsort(cells)[-2:]
-        if len(pair) == 2 and cells[pair[0]] > most_cells:
+        if len(pair) == 2 and cells[pair[0]] * step_mm**3 > LEAST_BRONCHUS_ML * 1000:
             centres = np.array(ndimage.center_of_mass(below[-1], branches[-1], numbers[pair]))
             if np.ptp(centres[:, 1]) > np.ptp(centres[:, 0]):  # side by side, unlike trachea and oesophagus
-                carina, most_cells = (z, *centres.mean(0).astype(int).tolist()), cells[pair[0]]
-    return carina
+                forks[z, *centres.mean(0).astype(int).tolist()] = cells[pair[0]]
+    return max((cell for cell, size in forks.items() if size >= 0.7 * max(forks.values())), default=None)
