@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from lungseg.cli.demo import demo
+from lungseg.cli.evaluate import evaluate
 from lungseg.cli.finish import finish
 from lungseg.cli.segment import segment
 from lungseg.errors import InputError
@@ -46,5 +47,6 @@ def main() -> None:
 
 
 main.add_command(demo)
+main.add_command(evaluate)
 main.add_command(finish)
 main.add_command(segment)
