@@ -106,10 +106,11 @@ def test_a_reference_on_a_slab_is_pointed_out_and_can_be_scored_alone(save):
 
 
 def test_tumour_voxels_are_not_scored(save):
-    save("p1/lungs.nii.gz", lungs())
-    save("p1/tumour.nii.gz", lungs() != lungs(2))
-    assert dice("shifted.nii.gz -r p1") == PERFECT
-    assert dice("shifted.nii.gz -r truth.nii.gz --ignore p1/tumour.nii.gz") == PERFECT
+    save("patients/shifted/lungs.nii.gz", lungs())
+    save("patients/shifted/tumour.nii.gz", lungs() != lungs(2))
+    assert dice("shifted.nii.gz -r patients") == SHIFTED
+    assert dice("shifted.nii.gz -r patients --ignore patients") == PERFECT
+    assert dice("shifted.nii.gz -r truth.nii.gz --ignore patients/shifted/tumour.nii.gz") == PERFECT
 
 
 def test_folders_are_paired_by_name_and_compared_as_methods(save):

@@ -46,9 +46,7 @@ def find_pairs(results: Sequence[Path], reference: Path, ignore: Path | None) ->
         if not path.exists():
             raise InputError(f"{path} does not exist. Give a mask, a case folder, or a folder of them.")
     references = _by_key([_single(reference)] if _is_single(reference) else _members(reference))
-    if ignore and ignore.is_file() and len(references) > 1:
-        raise InputError(f"{ignore} is one mask, but there are many references. Give --ignore a folder of masks.")
-    ignored = _by_key(_members(ignore)) if ignore and ignore.is_dir() else {}
+    ignored = _ignored(ignore, references) if ignore else {}
 
     methods: dict[Path, list[Mask]] = {}
     for path in dict.fromkeys(results):
@@ -68,16 +66,23 @@ def find_pairs(results: Sequence[Path], reference: Path, ignore: Path | None) ->
                 f"No result of {method} ({_listed(masks)}) has the name of a reference in {reference} "
                 f"({_listed(references.values())}). Name them alike, or give one result and one reference."
             )
-        for key in sorted(found.keys() & references.keys()):
-            tumour = references[key].path / TUMOUR
-            unscored = ignored[key].file() if key in ignored else ignore if ignore and ignore.is_file() else None
-            pairs.append(Pair(method, found[key], references[key], unscored or (tumour if tumour.exists() else None)))
+        pairs += [Pair(method, found[key], references[key], ignored.get(key)) for key in references if key in found]
         for lacking, ours, theirs in (("reference", found, references), ("result", references, found)):
             if alone := [mask for key, mask in ours.items() if key not in theirs]:
                 notes.append(f"{method}: {len(alone)} left out for want of a {lacking}: {_listed(alone)}.")
-    if ignored and not ignored.keys() & references.keys():
-        raise InputError(f"No mask in {ignore} ({_listed(ignored.values())}) has the name of a reference.")
     return pairs, notes
+
+
+def _ignored(path: Path, references: dict[str, Mask]) -> dict[str, Path]:
+    if not path.is_dir():
+        if len(references) > 1:
+            raise InputError(f"{path} is one mask, but there are many references. Give --ignore a folder of masks.")
+        return dict.fromkeys(references, path)
+    masks = _by_key(_members(path))
+    files = {key: mask.path / TUMOUR if mask.path.is_dir() else mask.path for key, mask in masks.items()}
+    if not (files := {key: file for key, file in files.items() if key in references and file.exists()}):
+        raise InputError(f"{path} holds no NAME.nii.gz or NAME/{TUMOUR} with the name of a reference.")
+    return files
 
 
 def _is_single(path: Path) -> bool:
