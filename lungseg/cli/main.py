@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from lungseg.cli.batch import batch, tabulate
 from lungseg.cli.demo import demo
 from lungseg.cli.evaluate import evaluate
 from lungseg.cli.finish import finish
@@ -46,6 +47,8 @@ def main() -> None:
     """
 
 
+main.add_command(batch)
+main.add_command(tabulate)
 main.add_command(demo)
 main.add_command(evaluate)
 main.add_command(finish)

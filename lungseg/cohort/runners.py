@@ -6,6 +6,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Self
 
 from lungseg.cohort.worker import Reply, Worker
@@ -66,8 +67,11 @@ class Runner(ABC):
     def __enter__(self) -> Self:
         return self
 
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
     @abstractmethod
-    def __exit__(self, *error: object) -> None: ...
+    def stop(self) -> None: ...
 
     @abstractmethod
     def _capacity(self) -> int: ...
@@ -85,7 +89,7 @@ class LocalRunner(Runner):
         self._pool = WorkerPool(threads)
         self._executor = ThreadPoolExecutor(jobs)
 
-    def __exit__(self, *error: object) -> None:
+    def stop(self) -> None:
         self._executor.shutdown(wait=False, cancel_futures=True)
         self._pool.stop()
 
@@ -110,10 +114,13 @@ class DaskRunner(Runner):
             raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None
         self._most_jobs = most_jobs
         self._run_id = uuid.uuid4().hex
+        self._futures: set[Any] = set()
 
-    def __exit__(self, *error: object) -> None:
+    def stop(self) -> None:
         if self._client.status == "running":
-            self._client.run(_stop_pool, self._run_id, on_error="ignore")
+            with suppress(OSError):  # The scheduler has just gone.
+                self._client.cancel(list(self._futures))
+                self._client.run(_stop_pool, self._run_id, on_error="ignore")
         self._client.close()
 
     def _capacity(self) -> int:
@@ -123,11 +130,14 @@ class DaskRunner(Runner):
         return 2 * sum(self._client.nthreads().values()) + 16
 
     def _submit(self, function: str, job: Any) -> Any:
-        return self._client.submit(_run_on_cluster, self._run_id, __version__, function, job, pure=False)
+        future = self._client.submit(_run_on_cluster, self._run_id, __version__, function, job, pure=False)
+        self._futures.add(future)
+        return future
 
     def _reply(self, future: Any) -> Reply:
         from distributed import KilledWorker
 
+        self._futures.remove(future)
         try:
             return future.result()
         except KilledWorker:
