@@ -8,6 +8,7 @@ import click
 from lungseg.cli.batch import batch, tabulate
 from lungseg.cli.demo import demo
 from lungseg.cli.evaluate import evaluate
+from lungseg.cli.export import export
 from lungseg.cli.finish import finish
 from lungseg.cli.segment import segment
 from lungseg.errors import InputError
@@ -51,5 +52,6 @@ main.add_command(batch)
 main.add_command(tabulate)
 main.add_command(demo)
 main.add_command(evaluate)
+main.add_command(export)
 main.add_command(finish)
 main.add_command(segment)

@@ -52,8 +52,10 @@ def _check_values(values: np.ndarray, volume: Volume, offset_hu: float) -> None:
             f"{name} is not in HU, or holds no lungs: {span}, and air would be near -1000. "
             f"It may be MR, PET, a label map, or a CT that was windowed so that the HU are lost. {NEEDED}"
         )
-    if _share(values, -250, 250) < _share(values, 250, HIGHEST_HU):
-        raise InputError(f"{name} is not in HU: {span}, with little soft tissue near 0. It may be rescaled. {NEEDED}")
+    if _share(values, -250, 250) < _share(values, 250, np.inf) or _share(values, HIGHEST_HU + 1, np.inf) > 0.05:
+        raise InputError(
+            f"{name} is not in HU: {span}, too many of them far above soft tissue. It may be rescaled. {NEEDED}"
+        )
 
 
 def _refuse_small_ranges(values: np.ndarray, name: str) -> None:

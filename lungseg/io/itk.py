@@ -79,24 +79,10 @@ def check_scalar(components: int, name: str) -> None:
 def volume_of_image(image: sitk.Image, name: str, fewest_slices: int) -> Volume:
     check_scalar(image.GetNumberOfComponentsPerPixel(), name)
     grid = grid_of(image, name, fewest_slices)
-    return Volume(name, grid, _slabs(image, grid))
+    return Volume(name, grid, slabs_of_image(image, grid))
 
 
-def volume_of_file(path: Path, image_io: str, fewest_slices: int) -> Volume:
-    with quietly(), reading(path, image_io) as header:
-        check_scalar(header.GetNumberOfComponents(), str(path))
-        grid = grid_of(header, str(path), fewest_slices)
-        unoriented = image_io == "NrrdImageIO" and not header.HasMetaDataKey("NRRD_space")
-
-    def slabs() -> Iterator[np.ndarray]:
-        with quietly(), reading(path, image_io) as reader:
-            image = reader.Execute()
-        yield from _slabs(image, grid)
-
-    return Volume(str(path), grid, slabs(), doubt_about_sides="names no anatomical space" if unoriented else "")
-
-
-def _slabs(image: sitk.Image, grid: Grid) -> Iterator[np.ndarray]:
+def slabs_of_image(image: sitk.Image, grid: Grid) -> Iterator[np.ndarray]:
     """Copies, as a view would outlive the image that owns its memory."""
     for slab in slabs_of(sitk.GetArrayViewFromImage(image).reshape(grid.size[::-1])):
         yield rescale(slab.copy(), 1, 0)

@@ -13,6 +13,7 @@ from lungseg.io.itk import grid_of, quietly, reading, volume_of_image
 from lungseg.io.limits import check_placement, check_size, damaged
 from lungseg.io.regrid import corners_mm, resample
 from lungseg.io.sources import FORMATS, existing, is_volume_file, open_volume_file
+from lungseg.io.text_headers import NRRD
 from lungseg.io.volume import Volume, slabs_of
 
 _SAME_PLACE_VOXELS = 0.05
@@ -84,7 +85,7 @@ def _box_mm(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
 
 def _slicer_segmentation(path: Path) -> Volume | None:
     """In a .seg.nrrd the numbers follow the order in which segments were made; their names say what they are."""
-    with quietly(), reading(path, "NrrdImageIO") as reader:
+    with quietly(), reading(path, NRRD) as reader:
         fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
         segments = [key.removesuffix("ID") for key in fields if re.fullmatch(r"Segment\d+_ID", key)]
         if not segments:

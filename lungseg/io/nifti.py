@@ -1,16 +1,11 @@
-"""NIfTI: ITK interprets the header, and the voxels are streamed.
+"""NIfTI: ITK interprets the header, and the voxels are streamed."""
 
-ITK's own reader takes three times as long, holds all voxels in the file's type, fills a cut-off file with zeros, and
-takes the voxels of ct.nii when it is asked for a ct.nii.gz beside it.
-"""
-
+import math
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import SimpleITK as sitk
@@ -19,14 +14,8 @@ from lungseg.errors import InputError
 from lungseg.io.grid import Grid
 from lungseg.io.itk import check_scalar, quietly
 from lungseg.io.limits import by, check_size, check_spacing, damaged
-from lungseg.io.volume import Volume, rescale, slab_starts, slabs_of
-
-try:
-    from isal import igzip as gzip
-    from isal.isal_zlib import error as inflate_error
-except ImportError:  # where it has no wheel, and in Slicer: the same at half the speed
-    import gzip  # type: ignore[no-redef]
-    from zlib import error as inflate_error  # type: ignore[assignment]
+from lungseg.io.streams import gzipping, read_slabs, unpacking
+from lungseg.io.volume import Volume, rescale, slabs_of
 
 _HEADER_BYTES = 348
 _VOXELS_AT = 352
@@ -51,7 +40,7 @@ _SKEW_THAT_ITK_TAKES = 5e-5
 
 
 def volume_of_nifti(path: Path, fewest_slices: int) -> Volume:
-    with _unzipped(path) as file:
+    with unpacking(path) as file:
         raw = bytearray(file.read(_HEADER_BYTES))
     order = {b"\x5c\x01\0\0": "<", b"\0\0\x01\x5c": ">"}.get(bytes(raw[:4]))
     if raw[4:7] == b"n+2":
@@ -63,6 +52,7 @@ def volume_of_nifti(path: Path, fewest_slices: int) -> Volume:
     if header["magic"] != b"n+1" or header["datatype"] not in _TYPES or not 0 < header["dim"][0] < 8:
         raise damaged(path)
     size = header["dim"][1 : header["dim"][0] + 1].tolist()
+    check_scalar(math.prod(size[4:]), str(path))
     check_size(size, str(path), fewest_slices)
     if not (np.abs(header["pixdim"][1:4]) > 0).all():  # ITK would make it 1 mm
         check_spacing([*size, 1][:3], header["pixdim"][1:4].tolist(), str(path))
@@ -84,20 +74,10 @@ def write_nifti(stored: np.ndarray, grid: Grid, path: Path) -> None:
     header["srow"] = np.column_stack([grid.cosines * grid.spacing, grid.origin]) * _RAS_TO_LPS  # with any skew
     with path.open("wb") as file:
         zipped = path.suffix.lower() == ".gz"
-        with gzip.GzipFile("", "wb", 1, file, mtime=0) if zipped else file as stream:
+        with gzipping(file) if zipped else file as stream:
             stream.write(raw)
             for slab in slabs_of(stored):
                 stream.write(np.ascontiguousarray(slab).data.cast("B"))
-
-
-@contextmanager
-def _unzipped(path: Path) -> Iterator[IO[bytes]]:
-    """By content: browsers and people unzip or rename files and leave the suffix."""
-    with path.open("rb") as file:
-        try:
-            yield gzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        except (EOFError, OSError, zlib.error, inflate_error) as error:
-            raise damaged(path) from error
 
 
 @contextmanager
@@ -107,6 +87,7 @@ def _scratch_file() -> Iterator[Path]:
 
 
 def _grid(raw: bytearray, header: np.void, path: Path) -> Grid:
+    """ITK refuses or straightens a skewed matrix. It gets a copy of the header, as it takes ct.nii for ct.nii.gz."""
     steps = header["srow"][:, :3] * _RAS_TO_LPS
     lengths = np.linalg.norm(steps, axis=0)
     if header["sform_code"] > 0 and (lengths > 0).all():
@@ -147,13 +128,7 @@ def _spacing_concerns(header: np.void) -> tuple[str, ...]:
 def _slabs(path: Path, header: np.void, kind: np.dtype, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
     slope, intercept, offset = (float(header[name]) for name in ("scl_slope", "scl_inter", "vox_offset"))
     slope, intercept = (slope, intercept) if slope and np.isfinite(slope + intercept) else (1, 0)
-    starts = slab_starts(shape)
-    buffer = np.empty((min(starts.step, shape[0]), *shape[1:]), kind)
-    with _unzipped(path) as file:
-        file.seek(int(offset) if _VOXELS_AT <= offset < 2**31 else _VOXELS_AT)
-        for start in starts:
-            slab = buffer[: shape[0] - start]
-            if file.readinto(slab.reshape(-1).view(np.uint8)) < slab.nbytes:  # type: ignore[attr-defined]
-                raise EOFError
-            yield rescale(slab.astype(kind.newbyteorder("="), copy=False), slope, intercept)
-        file.read(1)  # reaching the end is what verifies the checksum
+    with unpacking(path) as stream:
+        stream.seek(int(offset) if _VOXELS_AT <= offset < 2**31 else _VOXELS_AT)
+        for slab in read_slabs(stream, kind, shape):
+            yield rescale(slab, slope, intercept)

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lungseg.errors import InputError
-from lungseg.io.itk import volume_of_file
 from lungseg.io.limits import FEWEST_SLICES, damaged, not_hounsfield
 from lungseg.io.nifti import volume_of_nifti
+from lungseg.io.text_headers import METAIMAGE, NRRD, volume_of_file
 from lungseg.io.volume import Volume
 
-_IMAGE_IO = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
+_IMAGE_IO = {".nrrd": NRRD, ".nhdr": NRRD, ".mha": METAIMAGE, ".mhd": METAIMAGE}
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 VOLUME_SUFFIXES = (*NIFTI_SUFFIXES, *_IMAGE_IO)
 FORMATS = "NIfTI (.nii, .nii.gz), NRRD (.nrrd, .nhdr) or MetaImage (.mha, .mhd)"

@@ -18,6 +18,7 @@ from lungseg.io.limits import NEEDED, damaged
 
 OnFile = Callable[[Path], None]
 _MOST_LISTED = 12
+_RESOURCE_FORK = "._"
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,14 @@ def series_of_file(path: Path, wanted: str | None) -> tuple[Series, tuple[str, .
 
 
 def files_under(root: Path) -> Iterator[Path]:
-    """In a fixed order, following links but visiting no folder twice, without the litter of file managers."""
+    for folder, names in folders_under(root):
+        yield from filter(_is_plain_file, (folder / name for name in names))
+
+
+def folders_under(root: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with its files' names, in a fixed order, following links but not in circles, and without litter."""
     linked = {root}
-    for folder, folders, names in os.walk(root, followlinks=True):
+    for folder, folders, names in os.walk(root, onerror=on_error, followlinks=True):
         kept = []
         for name in sorted(folders):
             path = Path(folder, name)
@@ -77,11 +83,11 @@ def files_under(root: Path) -> Iterator[Path]:
             if not name.startswith((".", "__MACOSX")):
                 kept.append(name)
         folders[:] = kept
-        yield from filter(_is_plain_file, (Path(folder, name) for name in sorted(names)))
+        yield Path(folder), sorted(name for name in names if not name.startswith(_RESOURCE_FORK))
 
 
 def _is_plain_file(path: Path) -> bool:
-    return not path.name.startswith("._") and path.is_file()
+    return not path.name.startswith(_RESOURCE_FORK) and path.is_file()
 
 
 def _series_by_study(files: Iterable[Path], on_other_file: OnFile | None) -> Iterator[list[Series]]:

@@ -39,6 +39,7 @@ def volume_of_series(series: Series, passed_over: tuple[str, ...] = ()) -> Volum
         grid,
         _slabs(series.stack),
         heights,
+        series,
         link={"study_uid": series.study_uid, "series_uid": series.uid, "series": series.selector or None},
         acquisition={key: value for key, value in acquisition.items() if value},
         warnings=tuple(warnings if passed_over else ()),
