@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from lungseg.imaging.morphology import bounding_box
 from lungseg.io.terminology import SEGMENTS
 from lungseg.measure.overlap import outer_layer
 from Testing.evaluation.truth import BAND, LUNG, TUMOUR
@@ -15,7 +16,13 @@ _LEGEND = "outlines: the result    magenta: wrongly included    yellow: missed  
 
 def write_overlay(path, scan, result, truth, probes):
     """Eight axial and four coronal slices."""
-    box = result.box(24) if len(result.starts) else tuple(slice(0, size) for size in result.shape)
+    failed = [np.rint(scan.grid.index_of(probe["point_mm"])).astype(int) for probe in probes if not probe["passed"]]
+    shown = (result.decode() > 0) | (truth.zones > 0)
+    for index in failed:
+        shown[tuple(index)] = True
+    box = bounding_box(shown if shown.any() else ~shown, margin=24)
+    corner = [part.start for part in box]
+    failed = [index - corner for index in failed]
     labels, zones = result.decode(box), truth.zones[box]
     errors = np.zeros(labels.shape, np.uint8)
     if truth.lungs is not None:
@@ -23,9 +30,6 @@ def write_overlay(path, scan, result, truth, probes):
             found, expected = labels == side, (zones & LUNG[side]) > 0
             wrong = (found != expected) & ((zones & (BAND[side] | TUMOUR)) == 0)
             errors[wrong] = 1 + expected[wrong]
-    corner = [part.start for part in box]
-    failed = [np.rint(scan.grid.index_of(p["point_mm"]) - corner).astype(int) for p in probes if not p["passed"]]
-    failed = [index for index in failed if (index >= 0).all() and (index < labels.shape).all()]
 
     volumes = (scan.hu[box], labels, errors)
     views = [(axis, at) for axis, count in ((0, 8), (1, 4)) for at in _levels(labels, errors, failed, axis, count)]

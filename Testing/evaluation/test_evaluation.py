@@ -7,7 +7,7 @@ from PIL import Image
 from lungseg.imaging.runs import Runs
 from lungseg.io.read import read_scan
 from lungseg.measure.agreement import agreement
-from lungseg.measure.overlap import boundary_band
+from lungseg.measure.overlap import boundary_band, outer_layer
 from lungseg.models.model import Model
 from lungseg.pls.stages import Stage
 from lungseg.review.chunk import Decision
@@ -156,7 +156,7 @@ def test_a_painted_mass_is_solid_up_to_the_wall_and_spares_the_other_lung():
     lungs = patient.mask("lungs", scan.grid)
     volumes, _ = paint(case.recipe, scan, lungs)
     lesion = volumes["lesions"] > 0
-    at_pleura = boundary_band(lesion) & boundary_band(lungs == 1)
+    at_pleura = lesion & outer_layer(lungs == 1)
     assert 10 < np.median(volumes["ct"][lesion]) < 60
-    assert np.percentile(volumes["ct"][at_pleura], 20) > -50 > -300 > np.percentile(scan.hu[at_pleura], 20)
+    assert np.percentile(volumes["ct"][at_pleura], 20) > 0 > -300 > np.percentile(scan.hu[at_pleura], 20)
     assert np.array_equal(volumes["ct"][lungs == 2], scan.hu[lungs == 2])

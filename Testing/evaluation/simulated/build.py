@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from scipy import ndimage
 
 from lungseg.io.read import read_mask, read_scan
@@ -18,15 +19,16 @@ from Testing.real_ct import CT
 def simulated_folder(recipe):
     """The folder with ct, lungs, lesions and effusion (.nii.gz). It is painted on first use."""
     folder = CACHE / "simulated" / digest(Path(__file__).parent.glob("*.py")) / recipe.name
-    if not folder.is_dir():
-        patient = CT / "train" / recipe.patient
-        scan = read_scan(patient / "ct.nii.gz")
-        volumes, grid = paint(recipe, scan, read_mask(patient / "lungs.nii.gz", scan.grid))
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(dir=folder.parent))
-        for name, volume in volumes.items():
-            write_mask(volume, grid, draft / f"{name}.nii.gz")
-        draft.rename(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.is_dir():
+            patient = CT / "train" / recipe.patient
+            scan = read_scan(patient / "ct.nii.gz")
+            volumes, grid = paint(recipe, scan, read_mask(patient / "lungs.nii.gz", scan.grid))
+            draft = Path(tempfile.mkdtemp(dir=folder.parent))
+            for name, volume in volumes.items():
+                write_mask(volume, grid, draft / f"{name}.nii.gz")
+            draft.rename(folder)
     return folder
 
 

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from lungseg.imaging.morphology import bounding_box, grow, open_by_cube
 
-PARENCHYMA_HU = -780
+PARENCHYMA_HU, DARKEST_FAT_HU, CALCIUM_HU = -780, -130, 200
 
 
 def soft_tissue_grain(hu):
@@ -111,20 +111,22 @@ class Lung:
 
     @cached_property
     def _edge(self):
-        """The lung with its blurred edge, and the density of the wall behind that edge."""
+        """The voxels that hold some of the lung's air, and the density of the wall behind its blurred edge."""
         other_air = grow(open_by_cube((self.hu < -700) & (self.labels == 0)), (1, 2)) | (self.labels == 3 - self.side)
-        reach = grow(grow(grow(grow(self.mask, (1, 2)), (0, 1, 2)), (1, 2)), (0, 1, 2))
-        behind = (~reach & (self.hu > -150)).astype(np.float32)
-        weight, total = (ndimage.gaussian_filter(v, (1, 2.5, 2.5)) for v in (behind, behind * self.hu.clip(max=50)))
-        return self.mask | (reach & ~other_air), (total + 0.02) / (weight + 0.001)
+        near = grow(grow(self.mask, (1, 2)), (0, 1, 2))
+        farther = grow(grow(near, (1, 2)), (0, 1, 2))
+        behind = (~near & (self.hu > DARKEST_FAT_HU)).astype(np.float32)
+        weight, total = (ndimage.gaussian_filter(v, (0.7, 1.5, 1.5)) for v in (behind, behind * self.hu.clip(max=60)))
+        wall_hu = (total + 0.02) / (weight + 0.001)
+        edge = (near & (self.hu < wall_hu - 20)) | (farther & (self.hu < DARKEST_FAT_HU))
+        return (self.mask & (self.hu < CALCIUM_HU)) | (edge & ~other_air), wall_hu
 
     def solidify(self, share, tissue_hu):
         """Blend each voxel by `share` towards what it would be if the lung were tissue of this density."""
-        reach, wall_hu = self._edge
+        holds_air, wall_hu = self._edge
         lung_part = np.where(self.mask, 1, ((wall_hu - self.hu) / (wall_hu - PARENCHYMA_HU) * 1.5).clip(0, 1))
         airless = lung_part * tissue_hu + (1 - lung_part) * wall_hu + self.grain
-        changes = reach & (self.hu < np.where(self.mask, 100, wall_hu - 20))
-        self.hu += changes * share * (airless - self.hu)
+        self.hu += holds_air * share * (airless - self.hu)
 
     def aerate(self, share):
         self.hu += share * (np.maximum(-975 + self.grain, -1024) - self.hu)
