@@ -1,6 +1,5 @@
 """The case folder: its files, and what can be asked of it without loading the engine."""
 
-import errno
 import hashlib
 import json
 import tempfile
@@ -23,7 +22,6 @@ PROPOSAL = "proposal.lungseg"
 SCAN = "scan.nii.gz"
 SIGN_OFF = "sign-off.json"
 OUT_OF_DATE = "OUT-OF-DATE.txt"
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _MOST_JSON_BYTES = 64 * 2**20
 _CLUTTER = {"thumbs.db", "desktop.ini", ".ds_store", ".lock"}
 
@@ -41,10 +39,13 @@ def write_json(path: Path, kind: str, content: Mapping[str, Any]) -> None:
 def read_json(path: Path, kind: str, needs: Mapping[str, type]) -> dict[str, Any]:
     recover(path.parent)
     with refusing_damage(path, kind):
-        if path.stat().st_size > _MOST_JSON_BYTES:
-            raise InputError(f"{path} is larger than {_MOST_JSON_BYTES >> 20} MB, the limit for a LungSeg {kind}.")
         try:
-            content = json.loads(path.read_bytes())
+            text = _read_bounded(path)
+        except FileNotFoundError:  # A writer may have begun to replace it just now.
+            recover(path.parent)
+            text = _read_bounded(path)
+        try:
+            content = json.loads(text)
         except RecursionError:
             raise ValueError("nested too deeply") from None
         check_format(content, path, kind, FORMAT_VERSION)
@@ -52,6 +53,12 @@ def read_json(path: Path, kind: str, needs: Mapping[str, type]) -> dict[str, Any
             if not isinstance(content[name], expected):
                 raise ValueError(f"{name} is no {expected.__name__}")
         return content
+
+
+def _read_bounded(path: Path) -> bytes:
+    if path.stat().st_size > _MOST_JSON_BYTES:
+        raise InputError(f"{path} is larger than {_MOST_JSON_BYTES >> 20} MB, the limit for a case's JSON files.")
+    return path.read_bytes()
 
 
 def is_case(folder: str | Path) -> bool:
@@ -130,6 +137,4 @@ def check_destination(folder: str | Path, overwrite: bool = False) -> None:
         elif any(p.name.lower() not in _CLUTTER and not p.name.startswith(".draft-") for p in folder.iterdir()):
             raise InputError(f"{folder} holds other files and is not a LungSeg case, so it is not written to. {remedy}")
     except OSError as error:
-        if error.errno in DISK_FULL:
-            raise
         raise InputError(f"{folder} cannot be written ({error.strerror}). Choose another folder.") from None

@@ -54,7 +54,7 @@ def score_chunk(proposal: Proposal, scan: Scan, chunk_id: int, voxels: Runs, sou
     lung, effusion = (float(probability_map(proposal, name, cells).mean()) for name in ("lung", "effusion"))
     return ReviewChunk(
         id=chunk_id,
-        side=Side(np.bincount(side_of_cells(proposal, cells)).argmax()),
+        side=Side(int(np.bincount(side_of_cells(proposal, cells)).argmax())),
         source=source,
         description=words,
         volume_ml=len(flat_indices) * proposal.grid.voxel_ml,

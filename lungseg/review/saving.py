@@ -49,6 +49,9 @@ class CaseWriter:
         if not (is_own := self._is_own(folder)):
             self._check_replaceable(folder, overwrite)
         scan = self._link.scan_if_found()
+        if is_own and scan is None and self._is_saved(outcome, folder):
+            self.folder = folder
+            return  # Writing it again without the scan would only lose the densities and the picture.
         has_copy = is_own and _holds_scan(folder)
         write_copy = self._with_scan and scan is not None and not has_copy
         with drafting(folder) as draft:
@@ -97,6 +100,9 @@ class CaseWriter:
     def _is_own(self, folder: Path) -> bool:
         return folder in self._seen and case.is_case(folder) and _revision_in(folder) in self._seen[folder]
 
+    def _is_saved(self, outcome: Outcome, folder: Path) -> bool:
+        return _revision_in(folder) == case.revision_of(self._decisions(outcome)) and case.results_are_current(folder)
+
     def _check_replaceable(self, folder: Path, overwrite: bool) -> None:
         # Another run's result may be another scan's, so a review that was here before does not replace it unasked.
         if folder in self._seen and not overwrite and case.is_case(folder):
@@ -112,10 +118,14 @@ class CaseWriter:
             raise _conflict(folder)
         self._check_replaceable(folder, overwrite)
         is_input = self._link.source.get("path") == str(folder / case.SCAN)
-        return [*outdated, case.SIGN_OFF, *([case.SCAN] if _holds_scan(folder) and not is_input else [])]
+        outdated += [case.SOURCE, case.PROPOSAL, case.DECISIONS, case.SIGN_OFF]
+        return [*outdated, *([case.SCAN] if _holds_scan(folder) and not is_input else [])]
+
+    def _decisions(self, outcome: Outcome) -> dict[str, Any]:
+        return {"proposal": self._fingerprint, "commands": [command.stored for command in outcome.commands]}
 
     def _write_decisions(self, outcome: Outcome, draft: Path, folder: Path) -> str:
-        decisions = {"proposal": self._fingerprint, "commands": [command.stored for command in outcome.commands]}
+        decisions = self._decisions(outcome)
         case.write_json(draft / case.DECISIONS, "list of decisions", decisions)
         revision = case.revision_of(decisions)
         if folder in self._seen:

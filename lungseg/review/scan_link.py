@@ -43,6 +43,7 @@ class ScanLink:
         self.facts = facts
         self.source = {name: value for name, value in source.items() if name not in _OWN_FIELDS}
         self._grid, self._scan = grid, scan
+        self._has_looked = False
         self._copy: Path | None = None
         self._moved_with_case: Path | None = None
 
@@ -76,10 +77,12 @@ class ScanLink:
         return self._scan
 
     def scan_if_found(self) -> Scan | None:
-        try:
-            return self.scan()
-        except InputError:
-            return None
+        """Looks only once, since finding that a scan has changed takes as long as reading it."""
+        if not self._has_looked:
+            self._has_looked = True
+            with suppress(InputError):
+                self.scan()
+        return self._scan
 
     def _find(self) -> None:
         if self._copy:
