@@ -18,6 +18,8 @@ from lungseg.threads import thread_map
 LEAST_MASKS = 5
 MOST_MODES = 50
 COSTAL_DEPTH_MM = 5.0
+BESIDE_SPINE_MM = (28.0, 45.0)
+"""Behind this depth in the model's frame each lung lies against the spine. On the left the aorta comes first."""
 CHEST_WIDTH_MM = 260.0
 """The size of the mean shape, so that lengths in the model's frame do not depend on who it was fitted to."""
 
@@ -77,11 +79,11 @@ def distributions(lungs_mm: list[np.ndarray], faces: list[np.ndarray]) -> list[P
     hull = ConvexHull(np.concatenate([shapes_mm.mean(0) for shapes_mm in lungs_mm])).equations
     chest_scores, _ = _components(np.concatenate(lungs_mm, axis=1))
     models = []
-    for shapes_mm, lung_faces in zip(lungs_mm, faces, strict=True):
+    for shapes_mm, lung_faces, behind_mm in zip(lungs_mm, faces, BESIDE_SPINE_MM, strict=True):
         mean_mm = shapes_mm.mean(0)
         scores, modes_mm = _components(shapes_mm)
         on_hull = (mean_mm @ hull[:, :3].T + hull[:, 3]).max(1) > -COSTAL_DEPTH_MM
-        costal = on_hull & (vertex_normals(mean_mm, lung_faces)[:, 0] > -0.4)
+        costal = (on_hull | (mean_mm[:, 1] > behind_mm)) & (vertex_normals(mean_mm, lung_faces)[:, 0] > -0.4)
         models.append(PointDistribution(mean_mm, lung_faces, modes_mm, scores.T @ chest_scores, costal))
     return models
 

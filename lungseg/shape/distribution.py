@@ -7,6 +7,7 @@ import numpy as np
 from lungseg.storage import Arrays, unnest
 
 SIDE_NAMES = {1: "right", 2: "left"}
+CARTILAGE_ENDS_MM = -35.0
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,12 @@ class PointDistribution:
     coupling: np.ndarray
     """(modes, chest modes): this lung's coefficients when both lungs vary together."""
     costal: np.ndarray
-    """The vertices that face the ribs."""
+    """The vertices that face the ribs or the spine."""
+
+    @property
+    def on_bone(self) -> np.ndarray:
+        """The costal vertices behind the cartilage."""
+        return self.costal & (self.mean_mm[:, 1] > CARTILAGE_ENDS_MM)
 
     def to_arrays(self) -> Arrays:
         steps_mm = np.maximum(np.abs(self.modes_mm).max((1, 2)) / 127, 1e-9)

@@ -7,22 +7,23 @@ import numpy as np
 from scipy import ndimage
 
 from lungseg.anatomy.thorax import Thorax
+from lungseg.imaging import morphology
 from lungseg.imaging.pyramid import halve, smooth
 from lungseg.shape.distribution import PointDistribution
 from lungseg.shape.mesh import vertex_normals
 from lungseg.shape.rasterise import rasterise
-from lungseg.shape.sampling import sample, within_slices
+from lungseg.shape.sampling import sample, within
+from lungseg.shape.skeleton import RIB_GAP_MM, Skeleton
 
-RIB_GAP_MM = 4.0
 FAR_FROM_BONE_MM = 20.0
-CARINA_MM = np.array([40.0, 0.0, 0.0])
+CARINA_MM = np.array([38.0, 4.0, -6.0])
 """In the model's frame."""
-CARINA_SPREAD_MM = np.array([20.0, 25.0, 20.0])
+CARINA_SPREAD_MM = 12.0
 SIZE_SPREAD, PROPORTION_SPREAD = 0.3, 0.12
 FAT_HU = (-150, -50)
 START_EVERY_MM = 40.0
 _ATLAS_STEP_MM = 6.0
-_POINTS = 400
+_POINTS = 320
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ class Pose:
         return model_mm * self.scales + self.centre_mm
 
 
-def find_pose(thorax: Thorax, models: Sequence[PointDistribution]) -> Pose:
-    misfit = _Misfit(thorax, models)
+def find_pose(thorax: Thorax, skeleton: Skeleton, models: Sequence[PointDistribution]) -> Pose:
+    misfit = _Misfit(thorax, skeleton, models)
     step_mm = thorax.lattice.step_mm
     depth = np.average(np.arange(thorax.body.shape[1]), weights=thorax.body[::4, :, ::4].sum((0, 2)))
     heights_mm = np.median(misfit.aerated_mm[:, 0]) + START_EVERY_MM * np.arange(-2, 3)
     trials = np.array(
-        [[z, depth * step_mm, thorax.midline * step_mm, *[size] * 3] for z in heights_mm for size in (-0.35, 0.0)]
+        [[z, depth * step_mm, thorax.midline * step_mm, *[size] * 3] for z in heights_mm for size in (-0.6, 0.0)]
     )
     for stride_mm, kept in ((16, 5), (8, 2), (4, 1), (2, 1)):
         trials, costs = _descend(misfit, trials, stride_mm)
@@ -51,17 +52,16 @@ def find_pose(thorax: Thorax, models: Sequence[PointDistribution]) -> Pose:
 class _Misfit:
     """Aerated lung must lie inside the model, but the model need not be aerated: disease costs next to nothing."""
 
-    def __init__(self, thorax: Thorax, models: Sequence[PointDistribution]) -> None:
+    def __init__(self, thorax: Thorax, skeleton: Skeleton, models: Sequence[PointDistribution]) -> None:
         step_mm = thorax.lattice.step_mm
         self._step_mm = 2 * step_mm
         self._carina_mm = None if thorax.carina is None else np.multiply(thorax.carina, step_mm)
-        bone = halve(thorax.bone) > 0.2
-        bone[0, 0, 0] = True  # A distance needs something to be measured from.
-        self._to_bone = np.minimum(ndimage.distance_transform_edt(~bone) * self._step_mm / FAR_FROM_BONE_MM, 1)
+        self._skeleton = skeleton
         fat = (thorax.hu > FAT_HU[0]) & (thorax.hu < FAT_HU[1])
         never_lung = fat | thorax.bone | thorax.gas | ~thorax.body
         self._foreign = smooth(halve(never_lung - np.float32(0.25) * (thorax.hu < -250) * ~never_lung), 2)
-        airy = thorax.aerated > 0 if thorax.aerated.any() else thorax.body
+        hazy = morphology.open_((thorax.hu < -200) & ~never_lung & ~thorax.airways, 2 * step_mm, step_mm)
+        airy = next(mask for mask in (hazy, thorax.body) if mask[::2, ::2, ::2].any())
         self.aerated_mm = _spread(np.argwhere(airy[::2, ::2, ::2])) * self._step_mm
 
         ribs = [(lung.mean_mm + RIB_GAP_MM * vertex_normals(lung.mean_mm, lung.faces))[lung.costal] for lung in models]
@@ -78,8 +78,9 @@ class _Misfit:
     def __call__(self, trials: np.ndarray) -> np.ndarray:
         """The cost of each row of centre (3) and logarithm of scale (3)."""
         centre, scales = trials[:, None, :3], np.exp(trials[:, None, 3:])
-        cost = self._mean(self._to_bone, self._ribs_mm * scales + centre, unseen=0.5)
-        cost += 1.5 * self._mean(self._foreign, self._inner_mm * scales + centre, unseen=0.0)
+        ribs_mm, inner_mm = self._ribs_mm * scales + centre, self._inner_mm * scales + centre - self._step_mm / 4
+        cost = self._mean(np.minimum(self._skeleton.distance_mm(ribs_mm) / FAR_FROM_BONE_MM, 1), ribs_mm, unseen=0.5)
+        cost += 1.5 * self._mean(sample(self._foreign, inner_mm, self._step_mm), inner_mm, unseen=0.0)
         in_atlas_mm = (self.aerated_mm - centre) / scales - self._atlas_corner_mm
         cost += 1.5 * sample(self._astray, in_atlas_mm, _ATLAS_STEP_MM).mean(1)
         size = trials[:, 3:].mean(1, keepdims=True)
@@ -89,10 +90,8 @@ class _Misfit:
             surprise += 3 * np.log1p((off**2).sum(1))
         return cost + 0.01 * surprise
 
-    def _mean(self, volume: np.ndarray, points_mm: np.ndarray, unseen: float) -> np.ndarray:
-        points_mm = points_mm - self._step_mm / 4
-        seen = within_slices(points_mm, len(volume), self._step_mm)
-        return np.where(seen, sample(volume, points_mm, self._step_mm), unseen).mean(1, dtype=float)
+    def _mean(self, values: np.ndarray, points_mm: np.ndarray, unseen: float) -> np.ndarray:
+        return np.where(within(self._foreign.shape, points_mm, self._step_mm), values, unseen).mean(1, dtype=float)
 
 
 def _spread(points: np.ndarray) -> np.ndarray:
@@ -101,7 +100,7 @@ def _spread(points: np.ndarray) -> np.ndarray:
 
 
 def _descend(misfit: _Misfit, trials: np.ndarray, stride_mm: float) -> tuple[np.ndarray, np.ndarray]:
-    """Compass search. Beside the six parameters it moves the apex, base or back alone, which a valley often asks for."""
+    """Compass search. Beside the six parameters it moves the apex, base, front or back alone."""
     shift, stretch = np.eye(6)[:3] * stride_mm, np.eye(6)[3:] * stride_mm / 120
     moves = np.r_[shift, stretch, (shift[:2] + stretch[:2]) / 2, (shift[:2] - stretch[:2]) / 2]
     moves = np.r_[moves, -moves]
