@@ -1,0 +1,33 @@
+"""What all methods share, computed once per scan."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lungseg.anatomy.thorax import Thorax, find_thorax
+from lungseg.io.scan import Scan
+from lungseg.models.model import Model
+from lungseg.shape.segmenter import ShapeResult, segment_by_shape
+from lungseg.tissue.classify import Tissue, TissueFeatures
+
+Progress = Callable[[float, str], None]
+
+
+def no_progress(fraction: float, step: str) -> None:
+    """For callers that show none."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    thorax: Thorax
+    shape: ShapeResult
+    tissue: Tissue
+    model: Model
+
+
+def analyse(scan: Scan, model: Model, progress: Progress = no_progress) -> Analysis:
+    progress(0.2, "Finding the chest and airways")
+    thorax = find_thorax(scan)
+    progress(0.3, "Matching the shape model")
+    shape = segment_by_shape(thorax, model.part("shape"))
+    progress(0.5, "Telling lung from its neighbours")
+    return Analysis(thorax, shape, TissueFeatures(thorax, shape).classify(model.part("tissue")), model)
