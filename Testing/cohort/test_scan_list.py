@@ -18,7 +18,7 @@ def read(tmp_path, text, encoding="utf-8"):
         'subject,path,dose\n007,a/ct.nii,"1,5"\nZoë,b ü.nii,\n',
         "\ufeffsubject;Path;dose\r\n007;a\\ct.nii;1,5\r\nZoë;b ü.nii;\r\n;;\r\n",
         "sep=;\nsubject;File name;dose\n007;a/ct.nii;1,5\nZoë;b ü.nii",
-        "Trial scans\t\t\n\nsubject\tscan_path\tdose\t\n007\ta/ct.nii\t1,5\t\n\nZoë\tb ü.nii\t\t\n",
+        "Modality\tCT\t\n\nsubject\tscan_path\tdose\t\n007\ta/ct.nii\t1,5\t\n\nZoë\tb ü.nii\t\t\n",
         ' PATH , subject, dose\r """a/ct.nii""", 007, "1,5"\r./b ü.nii , Zoë\r',
         "subject|path|dose\n007|a/ct.nii|1,5\nsubject|path|dose\nZoë|b ü.nii|\n",
     ],
@@ -27,6 +27,15 @@ def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text):
     assert read(tmp_path, text) == [
         (tmp_path / "a/ct.nii", {"subject": "007", "dose": "1,5"}),
         (tmp_path / "b ü.nii", {"subject": "Zoë", "dose": ""}),
+    ]
+
+
+@pytest.mark.parametrize("heading", ["Path\n", ""])
+def test_one_column_needs_neither_heading_nor_quotes(tmp_path, heading):
+    (tmp_path / "Doe, J; 2.nii").touch()
+    assert read(tmp_path, f"{heading}gone.nii\nDoe, J; 2.nii\n") == [
+        (tmp_path / "gone.nii", {}),
+        (tmp_path / "Doe, J; 2.nii", {}),
     ]
 
 

@@ -11,6 +11,7 @@ from lungseg.cohort.batch import Watcher
 from lungseg.cohort.folder import BatchFolder, Entry
 from lungseg.cohort.table import Summary
 from lungseg.cohort.verdicts import Status
+from lungseg.measure.tables import printable
 
 _FORMAT = "{n_fmt} of {total_fmt} scans, {elapsed} gone, {remaining} left"
 
@@ -46,7 +47,7 @@ class Terminal(Watcher):
         )
         if sys.stderr.isatty():
             self._bar.clear()
-        click.echo(click.format_filename(message), err=True)
+        click.echo(printable(message), err=True)
 
     def advanced(self) -> None:
         self._bar.update()

@@ -2,15 +2,19 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from lungseg.errors import InputError
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
-_DELIMITERS = ",;\t|"
+_ONE_COLUMN = "\x1f"  # No text holds it, so a comma in the path of a one-column list does not split it.
+_DELIMITERS = _ONE_COLUMN + ",;\t|"
+_MOST_TITLE_LINES = 50
 # Headings of the column of paths, in lower case and letters only. The plainest kind that the list has is taken.
 _PATH_HEADINGS = (
     re.compile("paths?"),
@@ -60,20 +64,29 @@ def _text_of(path: Path) -> str:
 
 def _find_table(text: str, path: Path) -> tuple[list[str], int, list[Line]]:
     """The headings, which of them is the paths', and the lines below. Titles above the headings are passed over."""
-    found = []
-    for delimiter in _DELIMITERS:
-        for number, cells in _lines(text, delimiter, path, strict=False):
-            if columns := _path_columns(cells):
-                found.append((number, -len(cells), _DELIMITERS.index(delimiter), cells, columns))
-                break
+    found = [
+        (rank, number, -len(cells), choice, cells, columns)
+        for choice, delimiter in enumerate(_DELIMITERS)
+        for number, cells in islice(_lines(text, delimiter, path, strict=False), _MOST_TITLE_LINES)
+        for rank, columns in enumerate(_path_columns(cells))
+        if columns
+    ]
     if not found:
-        raise InputError(f"{path} has no column of scans. Put the heading 'path' above the scans' paths.")
-    heading_line, _, choice, headings, columns = min(found)
+        return ["path"], 0, _bare_paths(text, path)
+    _, heading_line, _, choice, headings, columns = min(found)
     if len(columns) > 1:
         rivals = " and ".join(repr(headings[column]) for column in columns)
         raise InputError(f"In {path}, {rivals} could each hold the scans. Name that column, and no other, 'path'.")
-    lines = [line for line in _lines(text, _DELIMITERS[choice], path, strict=True) if line[0] > heading_line]
-    return headings, columns[0], lines
+    lines = _lines(text, _DELIMITERS[choice], path, strict=True)
+    return headings, columns[0], [line for line in lines if line[0] > heading_line]
+
+
+def _bare_paths(text: str, path: Path) -> list[Line]:
+    """One path a line and no heading, as `ls` or `dir /b` writes it."""
+    lines = list(_lines(text, _ONE_COLUMN, path, strict=False))
+    if not any(os.path.exists(_scan_path(cells[0], path.parent) or "") for _, cells in lines):  # noqa: PTH110
+        raise InputError(f"{path} has no column of scans. Put the heading 'path' above the scans' paths.")
+    return lines
 
 
 def _lines(text: str, delimiter: str, path: Path, *, strict: bool) -> Iterator[Line]:
@@ -89,12 +102,10 @@ def _lines(text: str, delimiter: str, path: Path, *, strict: bool) -> Iterator[L
             raise InputError(f"{path}, line {start}, is not valid CSV ({error}). Check its quotes.") from None
 
 
-def _path_columns(cells: list[str]) -> list[int]:
+def _path_columns(cells: list[str]) -> list[list[int]]:
+    """For each kind of heading, the cells that are of it."""
     plain = [re.sub(r"[\s_#:-]", "", cell).casefold() for cell in cells]
-    for pattern in _PATH_HEADINGS:
-        if columns := [column for column, heading in enumerate(plain) if pattern.fullmatch(heading)]:
-            return columns
-    return []
+    return [[i for i, heading in enumerate(plain) if pattern.fullmatch(heading)] for pattern in _PATH_HEADINGS]
 
 
 def _distinct_names(headings: list[str]) -> list[str]:

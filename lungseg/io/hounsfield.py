@@ -22,9 +22,11 @@ def fill_with_hounsfield(stored: np.ndarray, volume: Volume, offset_hu: float) -
             slab = np.add(slab, offset_hu, dtype=np.float32)
         samples.append(slab[-start % stride :: stride, ::stride, ::stride].astype(np.float64).ravel())
         if slab.dtype.kind == "f":
-            slab = np.fmax(np.rint(slab), LOWEST_HU)
-        lowest, highest = slab.dtype.type(LOWEST_HU), slab.dtype.type(HIGHEST_HU)
-        stored[start : start + len(slab)] = slab.clip(lowest, highest)
+            slab = np.fmax(slab, LOWEST_HU)
+            np.rint(np.minimum(slab, HIGHEST_HU, out=slab), out=slab)
+        else:
+            slab = slab.clip(slab.dtype.type(LOWEST_HU), slab.dtype.type(HIGHEST_HU))
+        stored[start : start + len(slab)] = slab
         start += len(slab)
     sample = np.concatenate(samples)
     _check_values(sample[np.isfinite(sample)], volume, offset_hu)

@@ -17,7 +17,7 @@ class Coverage:
 
     @classmethod
     def along(cls, axis: int, reference: np.ndarray) -> "Coverage":
-        return cls(axis, reference.any(tuple({0, 1, 2} - {axis})))
+        return cls(axis, np.asarray(reference.any(tuple({0, 1, 2} - {axis}))))
 
     @property
     def in_plane(self) -> tuple[int, ...]:

@@ -33,8 +33,9 @@ def score_files(
         raise InputError(f"{reference_path} holds no lung within {result_path}. Check the file and its labels.")
     notes = _side_notes(result, reference, scoring, reference_path)
     coverage = _coverage(reference.labels, scoring.slices, notes)
-    ignored = None if ignored_path is None else read_mask(ignored_path, grid) > 0
+    ignored = None
     if ignored_path:
+        ignored = read_mask(ignored_path, grid) > 0
         notes.append(f"The voxels of {ignored_path.name} are not scored.")
         if not reference.labels[~ignored].any():
             raise InputError(f"{ignored_path} covers all of {reference_path}, so nothing is left to score.")

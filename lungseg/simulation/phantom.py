@@ -76,7 +76,10 @@ def synthetic_chest(
     grid = Grid(canvas.hu.shape[::-1], spacing_mm[::-1], tuple(canvas.low_mm[::-1].tolist()), tuple(np.eye(3).flat))
     parts = {"right": lungs == 1, "left": lungs == 2, "both": lungs > 0}
     return Phantom(
-        *(grid.to_image(volume) for volume in (_acquire(canvas, rng), lungs, lesions, effusion)),
+        grid.to_image(_acquire(canvas, rng)),
+        grid.to_image(lungs),
+        grid.to_image(lesions),
+        grid.to_image(effusion),
         {name: int(np.count_nonzero(mask)) * grid.voxel_ml for name, mask in (parts | {"effusion": effusion}).items()},
         {name: float(canvas.hu[mask].mean()) for name, mask in parts.items()},
     )
@@ -107,7 +110,7 @@ def _draw_abdomen(canvas: Canvas, pleura: np.ndarray, spine: np.ndarray) -> np.n
 
 def _draw_mediastinum(canvas: Canvas, chest: np.ndarray) -> np.ndarray:
     """Draw the heart, the great vessels and the airways in their fat, and return the mask of it all."""
-    descending = [(z, float(spine_y(z)) - 14, x) for z, x in ((-85, 27), (-150, 25), (-220, 17), (-290, 8))]
+    descending = [(z, spine_y(z) - 14, x) for z, x in ((-85, 27), (-150, 25), (-220, 17), (-290, 8))]
     vessels = (
         (((-140, -36, -6), (-90, -36, -12), (-62, -24, 0), (-58, 2, 18), *descending), 13),  # aorta
         (((-145, -50, 18), (-104, -32, 20), (-98, -6, 26)), 12),  # pulmonary trunk

@@ -48,7 +48,7 @@ class Canvas:
 
     def depth_in_trunk(self, profile: Sequence[Point], squareness: float) -> np.ndarray:
         """About the distance in mm inside a stack of superellipses; rows are z, half width, front and back."""
-        heights, *columns = np.transpose(profile)
+        heights, *columns = np.array(profile).T
         half_width, front, back = (
             np.mean([np.interp(self.z + shift, heights, column) for shift in range(-8, 9, 2)], 0, np.float32)
             for column in columns

@@ -18,9 +18,9 @@ _PLEURA = (
 _VERTEBRA_MM = 24
 
 
-def spine_y(z: np.ndarray | float) -> np.ndarray:
+def spine_y(z: float) -> float:
     """The centre of the vertebral bodies, which follows the kyphosis."""
-    return np.interp(z, (-290, -200, -150, -90, -40, 0, 45), (44, 51, 50, 42, 27, 13, 2))
+    return float(np.interp(z, (-290, -200, -150, -90, -40, 0, 45), (44, 51, 50, 42, 27, 13, 2)))
 
 
 def draw_wall(canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:
@@ -74,8 +74,7 @@ def _draw_shoulders_and_sternum(canvas: Canvas, pleura: np.ndarray) -> None:
 
 
 def _draw_spine(canvas: Canvas) -> list[Solid]:
-    heights = np.arange(-300, 60, _VERTEBRA_MM)
-    column = [(z, float(spine_y(z)), 0) for z in heights]
+    column = [(z, spine_y(z), 0) for z in range(-300, 60, _VERTEBRA_MM)]
     canal = [(z, y + 23, 0) for z, y, _ in column]
     outline = canvas.tube(column, 20) + canvas.tube(canal, 19) + canvas.tube([(z, y + 17, 0) for z, y, _ in canal], 22)
     canvas.fill(outline, MUSCLE_HU)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from pydicom import Dataset, dcmread
-from pydicom.multival import MultiValue
-from pydicom.tag import Tag
+
+from lungseg.io.dicom.values import number, numbers, tag_of, text, whole
 
 _PIXEL_DATA = b"\xe0\x7f\x10\x00"
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
@@ -25,7 +25,7 @@ _KEYWORDS = """
     InstanceNumber BodyPartExamined
     RescaleSlope RescaleIntercept SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence
 """
-_TAGS = [Tag(keyword) for keyword in _KEYWORDS.split()]
+_TAGS = [tag_of(keyword) for keyword in _KEYWORDS.split()]
 
 
 class Slice(NamedTuple):
@@ -99,30 +99,30 @@ def read_slices(path: Path) -> list[Slice]:
 
 def _parse(file: BinaryIO, path: str) -> list[Slice]:
     header = dcmread(file, stop_before_pixels=True, force=True, specific_tags=_TAGS)
-    kind = _text(header, "SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", "")
+    kind = text(header, "SOPClassUID") or text(header.file_meta, "MediaStorageSOPClassUID")
     if kind == _DICOMDIR:
         return []
-    if not (_text(header, "SeriesInstanceUID") or header.get("Rows")):
+    if not (text(header, "SeriesInstanceUID") or whole(header, "Rows")):
         raise EOFError
     common = Slice(
         path,
-        study_uid=_text(header, "StudyInstanceUID"),
-        series_uid=_text(header, "SeriesInstanceUID"),
-        sop_uid=_text(header, "SOPInstanceUID"),
-        patient=hashlib.sha256(_text(header, "PatientID").encode()).hexdigest()[:16],
-        modality=_text(header, "Modality").upper(),
-        series_number=_whole(header, "SeriesNumber"),
-        description=_text(header, "SeriesDescription"),
-        body_part=_text(header, "BodyPartExamined"),
-        instance_number=_whole(header, "InstanceNumber"),
-        acquisition_number=_whole(header, "AcquisitionNumber"),
-        kvp=_number(header, "KVP"),
-        rows=header.get("Rows") or 0,
-        columns=header.get("Columns") or 0,
-        samples=header.get("SamplesPerPixel") or 1,
-        bits_allocated=header.get("BitsAllocated") or 16,
-        bits_stored=header.get("BitsStored") or 16,
-        signed=bool(header.get("PixelRepresentation")),
+        study_uid=text(header, "StudyInstanceUID"),
+        series_uid=text(header, "SeriesInstanceUID"),
+        sop_uid=text(header, "SOPInstanceUID"),
+        patient=hashlib.sha256(text(header, "PatientID").encode()).hexdigest()[:16],
+        modality=text(header, "Modality").upper(),
+        series_number=whole(header, "SeriesNumber"),
+        description=text(header, "SeriesDescription"),
+        body_part=text(header, "BodyPartExamined"),
+        instance_number=whole(header, "InstanceNumber"),
+        acquisition_number=whole(header, "AcquisitionNumber"),
+        kvp=number(header, "KVP"),
+        rows=whole(header, "Rows") or 0,
+        columns=whole(header, "Columns") or 0,
+        samples=whole(header, "SamplesPerPixel") or 1,
+        bits_allocated=whole(header, "BitsAllocated") or 16,
+        bits_stored=whole(header, "BitsStored") or 16,
+        signed=bool(whole(header, "PixelRepresentation")),
     )
     if not common.rows or common.modality not in ("CT", ""):
         return [common._replace(damaged=not common.rows and kind.startswith(_CT_IMAGE))]
@@ -130,16 +130,16 @@ def _parse(file: BinaryIO, path: str) -> list[Slice]:
     for macro in _macros(header.get("SharedFunctionalGroupsSequence") or []):
         common = common._replace(**_frame_facts(macro))
     per_frame = header.get("PerFrameFunctionalGroupsSequence") or [Dataset()]
-    if (_whole(header, "NumberOfFrames") or 1) != len(per_frame):
+    if (whole(header, "NumberOfFrames") or 1) != len(per_frame):
         return [common._replace(position_mm=())]
     frame_bytes = common.rows * common.columns * common.samples * common.bits_allocated // 8
-    start, whole = _find_pixels(file, header, len(per_frame) * frame_bytes)
+    start, complete = _find_pixels(file, header, len(per_frame) * frame_bytes)
     plain = common.bits_allocated == 16 and common.samples == 1
     slices = []
     for frame, groups in enumerate(per_frame):
         facts = {name: value for macro in _macros([groups]) for name, value in _frame_facts(macro).items()}
         pixels_at = start + frame * frame_bytes if start and plain else None
-        slices.append(common._replace(frame=frame, pixels_at=pixels_at, damaged=not whole, **facts))
+        slices.append(common._replace(frame=frame, pixels_at=pixels_at, damaged=not complete, **facts))
     return slices
 
 
@@ -155,21 +155,21 @@ def _macros(functional_groups: list[Dataset]) -> list[Dataset]:
 
 def _frame_facts(header: Dataset) -> dict[str, Any]:
     facts = {
-        "image_type": (_text(header, "FrameType") or _text(header, "ImageType")).upper(),
-        "kernel": _text(header, "ConvolutionKernel"),
-        "thickness_mm": _number(header, "SliceThickness"),
-        "pixel_mm": _numbers(header, "PixelSpacing")[::-1],
-        "position_mm": _numbers(header, "ImagePositionPatient"),
-        "cosines": _numbers(header, "ImageOrientationPatient"),
-        "slope": _number(header, "RescaleSlope"),
-        "intercept": _number(header, "RescaleIntercept"),
+        "image_type": (text(header, "FrameType") or text(header, "ImageType")).upper(),
+        "kernel": text(header, "ConvolutionKernel"),
+        "thickness_mm": number(header, "SliceThickness"),
+        "pixel_mm": numbers(header, "PixelSpacing")[::-1],
+        "position_mm": numbers(header, "ImagePositionPatient"),
+        "cosines": numbers(header, "ImageOrientationPatient"),
+        "slope": number(header, "RescaleSlope"),
+        "intercept": number(header, "RescaleIntercept"),
     }
     return {name: value for name, value in facts.items() if value}
 
 
 def _find_pixels(file: BinaryIO, header: Dataset, pixel_bytes: int) -> tuple[int | None, bool]:
     """Where uncompressed little-endian pixels start, and whether the file holds all its pixels; GDCM does not tell."""
-    if header.file_meta.get("TransferSyntaxUID") == _DEFLATED:
+    if text(header.file_meta, "TransferSyntaxUID") == _DEFLATED:
         return None, True
     tag_at = file.tell()  # pydicom leaves the file at the tag before which it stopped
     opening = file.read(12)
@@ -180,30 +180,3 @@ def _find_pixels(file: BinaryIO, header: Dataset, pixel_bytes: int) -> tuple[int
         return None, _END_OF_FRAGMENTS in file.read()
     start = tag_at + length_at + 4
     return start if opening[:4] == _PIXEL_DATA else None, start + pixel_bytes <= size
-
-
-def _values(header: Dataset, keyword: str) -> list[Any]:
-    value = header.get(keyword)
-    return list(value) if isinstance(value, MultiValue) else [] if value is None or value == "" else [value]
-
-
-def _text(header: Dataset, keyword: str) -> str:
-    return "\\".join(map(str, _values(header, keyword))).strip()
-
-
-def _numbers(header: Dataset, keyword: str) -> tuple[float, ...]:
-    """None at all if one is not a number, as happens with decimal commas and in anonymised files."""
-    try:
-        numbers = tuple(map(float, _values(header, keyword)))
-    except ValueError:
-        return ()
-    return numbers if math.isfinite(sum(numbers)) else ()
-
-
-def _number(header: Dataset, keyword: str) -> float | None:
-    return next(iter(_numbers(header, keyword)), None)
-
-
-def _whole(header: Dataset, keyword: str) -> int | None:
-    number = _number(header, keyword)
-    return None if number is None else int(number)
