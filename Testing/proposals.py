@@ -102,7 +102,11 @@ def small_proposal(scan=None):
         layers,
         {name: lattice.nearest(values).astype(np.uint8) for name, values in maps.items()},
         features={"chunks": np.arange(10, dtype=np.float32).reshape(5, 2)},
-        provenance={"method": "fusion", "inputs": list(layers), "model": {"name": "none", "fingerprint": "0"}},
+        provenance={
+            "method": "fusion",
+            "options": {"inputs": list(layers)},
+            "model": {"name": "none", "fingerprint": "0"},
+        },
     )
 
 

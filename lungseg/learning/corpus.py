@@ -15,6 +15,7 @@ from lungseg.io.read import read_mask, read_scan
 from lungseg.review.render import PLEURA_HU
 from lungseg.simulation.cases import simulate_case
 from lungseg.simulation.chest import STEP_MM, UNKNOWN, LabelledChest
+from lungseg.simulation.disease import DISEASES
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Case:
 
     folder: Path
     number: int
+    diseases: tuple[str, ...] = tuple(DISEASES)
 
     @property
     def patient(self) -> str:
@@ -35,7 +37,7 @@ class Case:
         """The thorax, and the truth on its lattice."""
         chest = labelled_patient(self.folder)
         if self.number:
-            chest = simulate_case(chest, self.rng())
+            chest = simulate_case(chest, self.rng(), self.diseases)
         thorax = find_thorax(chest.to_scan())
         return thorax, thorax.lattice.nearest(chest.truth)
 
@@ -72,8 +74,7 @@ def reference_on_lattice(reference: np.ndarray, thorax: Thorax) -> np.ndarray:
 def _grown_outline(thorax: Thorax) -> np.ndarray:
     lungs = grow_lungs(thorax)
     near = morphology.dilate(lungs, STEP_MM, STEP_MM) & ~morphology.dilate(thorax.airways, STEP_MM, STEP_MM)
-    sides = morphology.extend_labels(thorax.aerated, lungs | near & (thorax.hu < PLEURA_HU), steps=6)
-    return sides
+    return morphology.extend_labels(thorax.aerated, lungs | near & (thorax.hu < PLEURA_HU), steps=6)
 
 
 def _close_over_vessels(truth: np.ndarray, thorax: Thorax) -> None:

@@ -14,14 +14,14 @@ HIDDEN_UNITS = (96, 48)
 EPOCHS = 8
 
 
-def tissue_examples(features: TissueFeatures, truth: np.ndarray, rng: np.random.Generator) -> Arrays:
-    """Cells drawn mostly from where the answer is not obvious.
+def tissue_classes(truth: np.ndarray) -> np.ndarray:
+    return np.select([truth == chest.EFFUSION, (truth == 1) | (truth == 2)], [EFFUSION, LUNG], OTHER).astype(np.uint8)
 
-    The odds of being drawn rest on the scan and the distance to a boundary, not on the cell's own label, so the
-    network's probabilities stay honest.
-    """
+
+def tissue_examples(features: TissueFeatures, truth: np.ndarray, rng: np.random.Generator) -> Arrays:
+    """Cells drawn mostly from where the answer is not obvious: boundaries, and both sides of dense disease."""
     blocks = features.blocks
-    classes = np.select([truth == chest.EFFUSION, (truth == 1) | (truth == 2)], [EFFUSION, LUNG], OTHER)
+    classes = tissue_classes(truth)
     dense_inside = halve((classes != OTHER) & (features.context.calm_hu > -200)) > 0.9
     near_disease = morphology.dilate(morphology.open_(dense_inside, 1, 1), 12, blocks.step_mm)
     dense_in_model = morphology.dilate((blocks.to_shape_mm < 0) & (blocks.to_aerated_mm > 6), 8, blocks.step_mm)

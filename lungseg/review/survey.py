@@ -78,7 +78,7 @@ def survey(proposal: Proposal, state: State, result: Runs) -> dict[Side, Survey]
 
 def _disputed(proposal: Proposal) -> np.ndarray:
     """Layers that are stages of one method are meant to differ, so only the named inputs are compared."""
-    names = [name for name in proposal.provenance.get("inputs") or () if name in proposal.layers]
+    names = [name for name in proposal.provenance.get("options", {}).get("inputs", ()) if name in proposal.layers]
     votes = sum(proposal.layers[name][_EVERY_OTHER_CELL].astype(np.uint8) for name in names)
     return np.asarray((votes > 0) & (votes < len(names)))
 
