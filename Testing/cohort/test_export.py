@@ -153,7 +153,8 @@ def test_without_highdicom_the_message_says_what_to_install(tmp_path, monkeypatc
 def test_the_codes_are_snomeds():
     right, left, effusion = SEGMENTS
     ours = (right.category, right.kind, right.side, left.side, effusion.kind)
-    known = (codes.SCT.AnatomicalStructure, codes.SCT.Lung, codes.SCT.Right, codes.SCT.Left, codes.SCT.PleuralEffusion)
+    # Slicer's terminology codes the category "Anatomical Structure" as SNOMED's body structure.
+    known = (codes.SCT.BodyStructure, codes.SCT.Lung, codes.SCT.Right, codes.SCT.Left, codes.SCT.PleuralEffusion)
     assert [code.value for code in ours] == [code.value for code in known]
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 
 from lungseg.cohort.dicom_index import dicom_entries
@@ -11,7 +10,7 @@ from lungseg.cohort.folder import BatchFolder, Entry, digest
 from lungseg.cohort.scan_list import LIST_SUFFIXES, read_scan_list
 from lungseg.cohort.stamps import stamp_of, stamp_of_file
 from lungseg.errors import InputError
-from lungseg.io.dicom.discover import files_under
+from lungseg.io.dicom.discover import folders_under
 from lungseg.io.sources import FORMATS, VOLUME_SUFFIXES
 from lungseg.review.case import PROPOSAL
 
@@ -98,8 +97,7 @@ def _scans_under(root: Path, batch: BatchFolder, series: str | None, on_file: Ca
             if path.is_file() and not path.name.startswith("._") and not _is_one_file_scan(path.name):
                 yield path
 
-    for folder, files in groupby(files_under(root), lambda path: path.parent):
-        names = [file.name for file in files]
+    for folder, names in folders_under(root, unreadable):
         if PROPOSAL in names or folder.is_relative_to(batch.cases) or folder.is_relative_to(batch.records):
             continue  # Our own masks are no scans.
         for name in filter(_is_one_file_scan, names):

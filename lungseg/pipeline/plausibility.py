@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lungseg.anatomy.thorax import Thorax
 from lungseg.imaging import morphology
 from lungseg.imaging.pyramid import halve
 from lungseg.pipeline.analysis import Analysis
@@ -11,12 +12,14 @@ from lungseg.tissue.offers import FREE_AIR
 
 LEAST_AERATED_SHARE = 0.25
 LEAST_SHARE_ON_RIBS = 0.6
-UPSIDE_DOWN_WIDTH_RATIO = 1.1
+UPSIDE_DOWN_WIDTH_RATIO = 1.15
+PRONE_BONE_RATIO = 1.3
+SPINE_HALF_WIDTH_MM = 20
 
 
 def find_concerns(analysis: Analysis, draft: Draft) -> tuple[str, ...]:
     lung = draft.lung()
-    concerns = [_against_header(analysis)]
+    concerns = [_against_header(analysis.thorax)]
     for side in Side:
         concerns += [_airless(analysis, side), _against_ribs(analysis, lung, side)]
     if any(verdict.source == FREE_AIR for verdict in draft.verdicts):
@@ -24,21 +27,11 @@ def find_concerns(analysis: Analysis, draft: Draft) -> tuple[str, ...]:
     return tuple(concern for concern in concerns if concern)
 
 
-def _against_header(analysis: Analysis) -> str | None:
-    thorax = analysis.thorax
-    air = thorax.aerated[::2, ::2, ::2] > 0
-    if not air.any():
+def _against_header(thorax: Thorax) -> str | None:
+    z, _, x = (2 * index for index in np.nonzero(thorax.aerated[::2, ::2, ::2]))
+    if not len(z):
         return None
-    z, _, x = (2 * index for index in np.nonzero(air))
-    low, lower, upper, high = np.percentile(z, [0.5, 10, 94, 99.5]).astype(int)
-    # The spine is by far the largest bone on the midline, and it lies behind the middle of the body.
-    column = np.s_[low : high + 1, :, max(int(thorax.midline) - 10, 0) : int(thorax.midline) + 11]
-    bone, body = thorax.bone[column].sum((0, 2)), np.flatnonzero(thorax.body[column].mean((0, 2)) > 0.5)
-    rear, front = np.array_split(bone[body][::-1], 2)
-    spine_in_front = front.sum() > 1.5 * rear.sum()
-    # The chest narrows towards the apices.
-    top_width, bottom_width = (np.abs(x[level] - thorax.midline).mean() for level in (z >= upper, z <= lower))
-    head_down = top_width > UPSIDE_DOWN_WIDTH_RATIO * bottom_width
+    spine_in_front, head_down = _spine_is_in_front(thorax, z), _apices_point_down(z, np.abs(x - thorax.midline))
     if not (spine_in_front or head_down):
         return None
     seen = " and ".join(
@@ -46,11 +39,29 @@ def _against_header(analysis: Analysis) -> str | None:
         for words, found in (("the spine is in front", spine_in_front), ("the apices point down", head_down))
         if found
     )
-    turned = {(True, False): "xy", (False, True): "xz", (True, True): "yz"}[bool(spine_in_front), bool(head_down)]
+    turned = {(True, False): "xy", (False, True): "xz", (True, True): "yz"}[spine_in_front, head_down]
     return (
         f"The anatomy contradicts the header: {seen}, so right and left may be swapped. If the patient lay otherwise "
         f"than recorded, segment again with --orientation {thorax.scan.grid.orientation_code(reverse=turned)}."
     )
+
+
+def _spine_is_in_front(thorax: Thorax, lung_z: np.ndarray) -> bool:
+    """The spine is in every slice, and contrast in the heart only in some, so the slices with least bone decide."""
+    low, high = np.percentile(lung_z, [0.5, 99.5]).astype(int)
+    middle, reach = int(thorax.midline), round(SPINE_HALF_WIDTH_MM / thorax.lattice.step_mm)
+    column = np.s_[low : high + 1, :, max(middle - reach, 0) : middle + reach + 1]
+    depths = np.flatnonzero(thorax.body[column].mean((0, 2)) > 0.5)
+    halves = np.array_split(thorax.bone[column].sum(2)[:, depths], 2, axis=1)
+    front, rear = (np.percentile(half.sum(1), 20) for half in halves)
+    return bool(front > PRONE_BONE_RATIO * rear)
+
+
+def _apices_point_down(lung_z: np.ndarray, from_midline: np.ndarray) -> bool:
+    """The lungs reach less far from the midline at their apices than at their bases."""
+    low, high = np.percentile(lung_z, [5, 95])
+    top, bottom = (np.percentile(from_midline[level], 95) for level in (lung_z >= high, lung_z <= low))
+    return bool(top > UPSIDE_DOWN_WIDTH_RATIO * bottom)
 
 
 def _airless(analysis: Analysis, side: Side) -> str | None:
