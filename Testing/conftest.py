@@ -1,4 +1,4 @@
-"""Fixtures that are costly, and so shared by the whole suite."""
+"""The rules for skipping, and the fixtures that are costly and so shared by the whole suite."""
 
 import shutil
 
@@ -6,6 +6,37 @@ import pytest
 import SimpleITK as sitk
 
 import lungseg
+from Testing.needs import missing_for
+from Testing.real_ct import NO_REAL_CT
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that is skipped for anything but real CT")
+
+
+class _Unavailable(pytest.File):
+    def collect(self):
+        pytest.skip(f"{self.path.name} needs {', '.join(missing_for(self.path))}")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return _Unavailable.from_parent(parent, path=module_path) if missing_for(module_path) else None
+
+
+def _failing_skips(report, config):
+    if report.skipped and config.getoption("--no-skips") and NO_REAL_CT not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"Skipped under --no-skips: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _failing_skips((yield), collector.config)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return _failing_skips((yield), item.config)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 CT = Path(__file__).resolve().parents[2] / "shared" / "ct"
-needs_real_ct = pytest.mark.skipif(not CT.is_dir(), reason="real CT is not in ../shared/ct")
+NO_REAL_CT = "real CT is not in ../shared/ct"
+needs_real_ct = pytest.mark.skipif(not CT.is_dir(), reason=NO_REAL_CT)
 
 
 def scan_path(name):
