@@ -5,16 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
+from lungseg.anatomy.air import lung_and_gas
 from lungseg.anatomy.airways import find_airways
-from lungseg.anatomy.body import FREE_AIR_HU, find_chest
+from lungseg.anatomy.body import find_chest
 from lungseg.anatomy.sides import separate_sides
 from lungseg.imaging import morphology
 from lungseg.imaging.lattice import Lattice
+from lungseg.imaging.noise import calmed
 from lungseg.imaging.pyramid import repeat_twice
 from lungseg.io.scan import Scan
 
 AERATED_HU = -500
 BONE_HU = 200
+MOST_NOISE_HU = 16
+"""On the lattice. In a noisier scan, fat has specks that pass for air."""
 
 
 @dataclass(frozen=True)
@@ -40,14 +44,14 @@ def find_thorax(scan: Scan) -> Thorax:
     scout, body, interior = find_chest(scan)
     lattice = replace(scout, shape=tuple(2 * size for size in scout.shape), step_mm=scout.step_mm / 2)
     step_mm = lattice.step_mm
-    hu = lattice.average(scan.hu)
+    hu = calmed(lattice.average(scan.hu), MOST_NOISE_HU)
     interior = repeat_twice(interior, lattice.shape)
     body = interior | morphology.dilate(repeat_twice(body, lattice.shape), step_mm, step_mm) & (hu > AERATED_HU)
     bone = body & (hu > BONE_HU)
     midline = _midline(body, bone, step_mm)
     airways, carina = find_airways(hu, interior, midline, step_mm)
     air = interior & (hu < AERATED_HU) & ~morphology.dilate(airways, step_mm, step_mm)
-    lung, gas = _lung_and_gas(hu, air, airways, step_mm)
+    lung, gas = lung_and_gas(hu, air, airways, step_mm)
     aerated = separate_sides(lung, hu, midline, step_mm)
     return Thorax(scan, lattice, hu, body, bone, airways, gas, aerated, carina, midline)
 
@@ -59,27 +63,3 @@ def _midline(body: np.ndarray, bone: np.ndarray, step_mm: float) -> float:
     centre = np.average(x, weights=widths)
     near_centre = np.exp(-(((x - centre) * step_mm / 50) ** 2))
     return float((ndimage.gaussian_filter1d(bone.sum((0, 1)) + 1.0, 15 / step_mm) * near_centre).argmax())
-
-
-def _lung_and_gas(hu: np.ndarray, air: np.ndarray, airways: np.ndarray, step_mm: float) -> tuple[np.ndarray, ...]:
-    """Judged on the cores of the air, which a thin diaphragm keeps apart where the air itself touches."""
-    inner = morphology.erode(air, step_mm, step_mm)
-    cores, count = ndimage.label(inner)
-    numbers, core_hu = cores[inner], hu[inner]
-    cells = np.maximum(np.bincount(numbers, minlength=count + 1), 1)
-    parenchyma = np.bincount(numbers, core_hu > FREE_AIR_HU, count + 1)
-    height = np.bincount(numbers, np.nonzero(inner)[0], count + 1) / cells
-    main = parenchyma.argmax()
-    # Bowel lies below the lungs. Higher up, anything sizeable that is not pure gas is lung.
-    drop_mm = (height[main] - height) * step_mm
-    is_lung = (parenchyma > 0.25 * parenchyma[main]) & (drop_mm < 100)
-    is_lung |= (parenchyma > 0.6 * cells) & (cells * step_mm**3 > 2000) & (drop_mm < 50)
-    beside_airway = np.zeros(count + 1, bool)
-    beside_airway[cores[inner & morphology.dilate(airways, 12, step_mm)]] = True
-    is_lung |= beside_airway & (cells * step_mm**3 > 50_000)
-    is_gas = ~is_lung & (parenchyma < 0.9 * cells)
-    kinds = (is_lung + 2 * is_gas).astype(np.uint8)
-    kinds[0] = 0
-    kinds = morphology.extend_labels(kinds[cores], air, steps=3)
-    lung = morphology.components_touching(air & (kinds != 2), kinds == 1)
-    return lung, air & ~lung & morphology.dilate((kinds == 2) | air & ~lung & (hu < -800), 2 * step_mm, step_mm)

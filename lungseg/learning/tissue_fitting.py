@@ -9,7 +9,7 @@ from lungseg.simulation import chest
 from lungseg.storage import Arrays
 from lungseg.tissue.classify import EFFUSION, LUNG, OTHER, TissueFeatures
 
-EXAMPLES_PER_SCAN = 7000
+EXAMPLES_PER_SCAN = 8000
 HIDDEN_UNITS = (96, 48)
 EPOCHS = 8
 
@@ -26,7 +26,9 @@ def tissue_examples(features: TissueFeatures, truth: np.ndarray, rng: np.random.
     near_disease = morphology.dilate(morphology.open_(dense_inside, 1, 1), 12, blocks.step_mm)
     dense_in_model = morphology.dilate((blocks.to_shape_mm < 0) & (blocks.to_aerated_mm > 6), 8, blocks.step_mm)
     odds = 1 + 1.5 * (np.abs(blocks.to_shape_mm) < 8) + 4 * (near_disease | dense_in_model)
-    odds = np.where(blocks.to_aerated_mm < -4, 0.5, odds) * blocks.searched
+    other_air = halve((features.context.calm_hu < -500) & (classes == OTHER)) > 0.5
+    odds = np.where(blocks.to_aerated_mm < -4, 0.5, odds) + 6 * other_air * (blocks.to_shape_mm < 16)
+    odds *= blocks.searched
     flat = rng.choice(odds.size, EXAMPLES_PER_SCAN, p=odds.reshape(-1) / odds.sum())
     corner = rng.integers(0, 2, (3, len(flat)))
     cells = tuple(features.detail.cells(flat, corner))

@@ -5,7 +5,7 @@ import numpy as np
 from lungseg.imaging import morphology
 from lungseg.imaging.pyramid import smooth
 
-AIRLESS_HU = -130
+AIRLESS_HU = -145
 """Above this there is no air, so a pattern is that of fat, muscle or bone."""
 NOISE_HU, FULL_TEXTURE_HU = 10.0, 60.0
 CLOSING_CELLS = 1

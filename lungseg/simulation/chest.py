@@ -28,6 +28,13 @@ class LabelledChest:
         return Scan(np.ascontiguousarray(np.rint(self.hu).clip(-1024, 3071), dtype=np.int16), grid)
 
 
+def mediastinum(chest: LabelledChest) -> np.ndarray:
+    """What has the right lung on one side and the left on the other."""
+    past_right = np.logical_or.accumulate(chest.truth == 1, axis=2)
+    before_left = np.logical_or.accumulate(chest.truth[..., ::-1] == 2, axis=2)[..., ::-1]
+    return past_right & before_left & (chest.truth == 0)
+
+
 def random_field(rng: np.random.Generator, shape: tuple[int, ...], scale_mm: float) -> np.ndarray:
     """Smooth noise of about unit variance, with features about `scale_mm` across."""
     stretch = max(scale_mm / STEP_MM / 2, 1.0)

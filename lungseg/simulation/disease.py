@@ -1,4 +1,4 @@
-"""Lung disease, as the share of each cell's air that it replaces."""
+"""Lung disease, as the share of each cell's air that it replaces. A negative share empties the cell."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungseg.imaging import morphology
+from lungseg.imaging.noise import tissue_noise_hu
 from lungseg.imaging.pyramid import double, halve, smooth
 from lungseg.simulation.chest import (
     STEP_MM,
@@ -18,12 +19,14 @@ from lungseg.simulation.chest import (
     random_field,
     random_point_mm,
 )
-from lungseg.simulation.painting import filled_with, tissue_like, tissue_noise_hu
+from lungseg.simulation.painting import filled_with, tissue_like
 
 
 @dataclass
 class _Lung:
     mask: np.ndarray
+    inwards: int
+    """The direction of the mediastinum along x."""
     rng: np.random.Generator
 
     @cached_property
@@ -57,16 +60,35 @@ class _Lung:
 
 def _mass(lung: _Lung) -> np.ndarray:
     rng = lung.rng
-    depth_mm = lung.blob(8, 48, within_mm=rng.choice([8, 16, 60]))
+    depth_mm = lung.blob(8, 50, within_mm=rng.choice([8, 16, 60]))
     depth_mm += lung.field(4, 8) * rng.uniform(0, 2)
     halo = ramp(depth_mm + rng.uniform(0, 12), 14) * rng.uniform(0, 0.5) * (rng.random() < 0.4)
     return np.maximum(ramp(depth_mm, rng.uniform(2.5, 5)), halo)
 
 
 def _cavity(lung: _Lung) -> np.ndarray:
-    depth_mm = lung.blob(14, 42, within_mm=30)
-    wall_mm = lung.rng.uniform(4, 14)
-    return ramp(depth_mm, 3) * (1 - ramp(np.minimum(depth_mm - wall_mm, lung.depth_mm - 7), 3))
+    depth_mm = lung.blob(14, 46, within_mm=30)
+    wall_mm = depth_mm.max() * lung.rng.uniform(0.15, 0.8) + lung.field(8, 20) * lung.rng.uniform(0, 4)
+    hollow = ramp(np.minimum(depth_mm - np.maximum(wall_mm, 3), lung.depth_mm - 7), 3)
+    if lung.rng.random() < 0.3:
+        _, back_mm, _ = coordinates_mm(hollow.shape)
+        hollow = hollow * ramp(float((hollow * back_mm).sum() / (hollow.sum() + 1)) - back_mm, 2)  # a fluid level
+    return ramp(depth_mm, 3) * (1 - hollow) - (hollow == 1)
+
+
+def _bullae(lung: _Lung) -> np.ndarray:
+    depth_mm = np.minimum(lung.blob(15, 60, within_mm=20), (lung.field(15, 40) + lung.rng.uniform(0, 2)) * 8)
+    return -ramp(depth_mm, 4) * morphology.erode(lung.mask, STEP_MM, STEP_MM)
+
+
+def _hilar_mass(lung: _Lung) -> np.ndarray:
+    rng = lung.rng
+    centre_mm = np.array(ndimage.center_of_mass(lung.mask[::2, ::2, ::2])) * 2 * STEP_MM + rng.normal(0, [22, 12, 0])
+    centre_mm[2] += lung.inwards * rng.uniform(5, 35)
+    depth_mm = blob_depth_mm(rng, lung.mask.shape, centre_mm, rng.uniform(20, 50)) + lung.field(5, 12) * rng.uniform(
+        0, 4
+    )
+    return ramp(depth_mm, rng.uniform(2.5, 7)) * lung.solid()
 
 
 def _patches(lung: _Lung) -> np.ndarray:
@@ -112,7 +134,9 @@ def _whole_lung(lung: _Lung) -> np.ndarray:
 
 DISEASES: dict[str, Callable[[_Lung], np.ndarray]] = {
     "mass": _mass,
+    "hilar mass": _hilar_mass,
     "cavity": _cavity,
+    "bullae": _bullae,
     "patchy consolidation": _patches,
     "lobar consolidation": _lobe,
     "dependent consolidation": _dependent,
@@ -126,9 +150,12 @@ def paint_disease(chest: LabelledChest, kind: str, side: int, rng: np.random.Gen
     """The truth does not change: diseased lung is lung."""
     box = morphology.bounding_box(chest.truth == side, margin=6)
     hu, lung = chest.hu[box], chest.truth[box] == side
-    tissue_hu = rng.uniform(22, 55) if rng.random() < 0.7 else rng.uniform(10, 100)
+    tissue_hu = rng.uniform(22, 55) if rng.random() < 0.7 else rng.uniform(15, 105)
     tissue = tissue_like(rng, hu.shape, tissue_hu, tissue_noise_hu(hu) * rng.uniform(0.7, 1.3), rng.uniform(2, 16))
-    fill = DISEASES[kind](_Lung(lung, rng)) * np.isin(chest.truth[box], (3 - side, 3), invert=True)
+    fill = DISEASES[kind](_Lung(lung, 1 if side == 1 else -1, rng)) * np.isin(
+        chest.truth[box], (3 - side, 3), invert=True
+    )
     painted = chest.hu.copy()
-    painted[box] = hu + fill * (filled_with(hu, lung, tissue, rng) - hu)
+    air = tissue_like(rng, hu.shape, rng.uniform(-1000, -950), 10, 3) if fill.min() < 0 else hu
+    painted[box] = hu + np.abs(fill) * (np.where(fill < 0, air, filled_with(hu, lung, tissue, rng)) - hu)
     return LabelledChest(painted, chest.truth)

@@ -1,9 +1,10 @@
-"""What lies beside the lung and is mistaken for it: pleural fluid, and gas under the diaphragm."""
+"""What lies beside the lung and is mistaken for it: pleural fluid, and gas in the bowel and oesophagus."""
 
 import numpy as np
 from scipy import ndimage
 
 from lungseg.imaging import morphology
+from lungseg.imaging.noise import tissue_noise_hu
 from lungseg.imaging.pyramid import double, halve, smooth
 from lungseg.simulation.chest import (
     EFFUSION,
@@ -11,11 +12,12 @@ from lungseg.simulation.chest import (
     LabelledChest,
     blob_depth_mm,
     coordinates_mm,
+    mediastinum,
     ramp,
     random_field,
     random_point_mm,
 )
-from lungseg.simulation.painting import filled_with, tissue_like, tissue_noise_hu
+from lungseg.simulation.painting import filled_with, tissue_like
 
 
 def paint_effusion(chest: LabelledChest, side: int, rng: np.random.Generator) -> LabelledChest:
@@ -26,12 +28,12 @@ def paint_effusion(chest: LabelledChest, side: int, rng: np.random.Generator) ->
     depth_mm = _fluid_depth_mm(lung, rng)
     recess = _recess(lung & (depth_mm > 0), hu, rng) * ~lung * (hu > -400)
 
-    if rng.random() < 0.55:
+    if rng.random() < 0.45:
         band_mm = rng.uniform(0, 14) + random_field(rng, hu.shape, 45) * rng.uniform(3, 10)
         collapsed = tissue_like(rng, hu.shape, rng.uniform(30, 100), noise_hu, rng.uniform(5, 25))
         fill = ramp(depth_mm + band_mm + random_field(rng, hu.shape, 8) * 2, rng.uniform(3, 14)) * (depth_mm < 2)
         hu = hu + fill * (filled_with(hu, lung, collapsed, rng) - hu)
-    fluid = tissue_like(rng, hu.shape, rng.uniform(-6, 22), noise_hu * rng.uniform(0.7, 1.1), rng.uniform(0, 4))
+    fluid = tissue_like(rng, hu.shape, rng.uniform(-8, 19), noise_hu * rng.uniform(0.7, 1.1), rng.uniform(0, 4))
     flooded = np.where(morphology.erode(lung, STEP_MM, STEP_MM), fluid, filled_with(chest.hu[box], lung, fluid, rng))
     hu = hu + ramp(depth_mm, 3) * (flooded - hu) * (chest.truth[box] != 3 - side)
     painted, truth = chest.hu.copy(), chest.truth.copy()
@@ -45,9 +47,9 @@ def _fluid_depth_mm(lung: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     # Distance from the wall behind and beside the lung: the cavity is continued forwards, so no other wall counts.
     cavity = np.logical_or.accumulate(halve(lung)[:, ::-1] > 0.5, axis=1)[:, ::-1]
     from_wall_mm = double(ndimage.distance_transform_edt(cavity), lung.shape) * 2 * STEP_MM
-    level_mm = y - z * rng.uniform(0, 0.3) - np.minimum(from_wall_mm, 35) * rng.uniform(0.8, 3)
+    level_mm = y - z * rng.uniform(-0.15, 0.3) - np.minimum(from_wall_mm, 35) * rng.uniform(0.6, 3.5)
     level_mm = smooth(level_mm, 2) + random_field(rng, lung.shape, 60) * rng.uniform(0, 5)
-    share = np.exp(rng.uniform(np.log(0.03), np.log(0.55)))
+    share = np.exp(rng.uniform(np.log(0.02), np.log(0.5)))
     return (level_mm - float(np.quantile(level_mm[lung], 1 - share))) / 2
 
 
@@ -78,5 +80,27 @@ def paint_bowel_gas(chest: LabelledChest, side: int, rng: np.random.Generator) -
     gas = smooth(room) * ramp(np.maximum(*loops), 3) * (chest.truth[box] == 0)
     stool = np.clip(random_field(rng, hu.shape, 6), 0, 2) * rng.choice([0, 0, 250])
     painted = chest.hu.copy()
-    painted[box] = hu + gas * (tissue_like(rng, hu.shape, -985, 10, 5) + stool - hu)
+    painted[box] = hu + gas * (tissue_like(rng, hu.shape, rng.uniform(-1000, -935), 10, 5) + stool - hu)
     return LabelledChest(painted, chest.truth)
+
+
+def paint_oesophagus(chest: LabelledChest, rng: np.random.Generator) -> LabelledChest:
+    """A winding tube of air in front of the spine, where it is mistaken for lung or a bronchus."""
+    between = mediastinum(chest)
+    spine = between & (chest.hu > 250)
+    levels = np.flatnonzero(between.any((1, 2)))
+    if not spine.any():
+        return chest
+    z, y, x = coordinates_mm(chest.hu.shape)
+    _, rows, columns = np.nonzero(spine)
+    behind = rows > np.quantile(np.nonzero(between)[1], 0.6)
+    if not behind.any():
+        return chest
+    sway = [random_field(rng, (len(z), 1, 1), 70) * spread_mm for spread_mm in (4, 5, 3)]
+    front_mm = np.quantile(rows[behind], 0.1) * STEP_MM - rng.uniform(6, 22)
+    off_mm = np.hypot(
+        y - front_mm - sway[0], (x - np.median(columns[behind]) * STEP_MM - sway[1]) * rng.uniform(0.6, 1)
+    )
+    room = smooth(between & ~morphology.dilate((chest.truth > 0) | (np.abs(chest.hu + 100) > 350), STEP_MM, STEP_MM))
+    lumen = ramp(rng.uniform(3, 9) + sway[2] - off_mm, 3) * room * (z > levels[0] * STEP_MM)
+    return LabelledChest((chest.hu + lumen * (-980 - chest.hu)).astype(np.float32), chest.truth)

@@ -7,15 +7,10 @@ from lungseg.imaging.pyramid import smooth
 from lungseg.simulation.chest import STEP_MM, random_field
 
 
-def tissue_noise_hu(hu: np.ndarray) -> float:
-    """The noise in this scan's soft tissue. Paint without it could be told from real tissue."""
-    calm = smooth(hu[::2])
-    return float(1.5 * np.median(np.abs(hu[::2] - calm)[morphology.erode(np.abs(calm - 50) < 60, 1, 1)]))
-
-
 def tissue_like(
     rng: np.random.Generator, shape: tuple[int, ...], mean_hu: float, noise_hu: float, mottle_hu: float
 ) -> np.ndarray:
+    """With the scan's noise, or paint could be told from real tissue."""
     grain = 0.8 * rng.standard_normal(shape, dtype=np.float32) + 0.6 * random_field(rng, shape, STEP_MM)
     return mean_hu + noise_hu * grain + mottle_hu * random_field(rng, shape, rng.uniform(6, 25))
 

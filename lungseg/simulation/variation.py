@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from lungseg.imaging import morphology
 from lungseg.imaging.pyramid import double, interpolate_axis, smooth
-from lungseg.simulation.chest import STEP_MM, LabelledChest, coordinates_mm, random_field, random_point_mm
+from lungseg.simulation.chest import STEP_MM, LabelledChest, coordinates_mm, mediastinum, random_field, random_point_mm
 
 
 def vary_anatomy(chest: LabelledChest, rng: np.random.Generator) -> LabelledChest:
@@ -63,9 +63,20 @@ def vary_tissues(chest: LabelledChest, rng: np.random.Generator) -> LabelledChes
     hu = hu + np.maximum(hu - 100, 0) * rng.uniform(-0.35, 0.3)
     soft = np.clip((calm + 20) / 50, 0, 1) * (calm < 200)
     hu = hu + soft * (random_field(rng, hu.shape, 90) * rng.uniform(0, 18) + rng.uniform(-8, 25))
+    if rng.random() < 0.35:
+        hu = hu + _contrast_hu(chest, calm, rng)
     air = np.clip((-hu - 300) / 400, 0, 1) * lungs
     shift_hu = rng.uniform(-90, 110) + random_field(rng, hu.shape, 40) * rng.uniform(0, 45)
     return LabelledChest(np.maximum(hu + air * shift_hu, -1010), chest.truth)
+
+
+def _contrast_hu(chest: LabelledChest, calm_hu: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Contrast in the thick soft tissue between the lungs, which is blood, and less of it in the organs below."""
+    soft = (calm_hu > 10) & (calm_hu < 110) & (chest.truth == 0)
+    thick = morphology.open_(soft & ~morphology.dilate(calm_hu > 150, STEP_MM, STEP_MM), 8, STEP_MM)
+    below = np.logical_or.accumulate(chest.lungs[::-1], axis=0)[::-1] & ~np.logical_or.accumulate(chest.lungs, axis=0)
+    blood = np.clip(rng.uniform(40, 260) + random_field(rng, soft.shape, 50) * 60, 0, None)
+    return smooth(np.where(below, rng.uniform(10, 80), blood * mediastinum(chest)) * thick)
 
 
 def vary_acquisition(chest: LabelledChest, rng: np.random.Generator) -> LabelledChest:
@@ -76,7 +87,7 @@ def vary_acquisition(chest: LabelledChest, rng: np.random.Generator) -> Labelled
         blurred = ndimage.gaussian_filter1d(hu, 0.25 * thickness, axis=0)
         slices = interpolate_axis(blurred, np.arange(0, len(hu), thickness), 0)
         hu = interpolate_axis(slices, np.arange(len(hu)) / thickness, 0)
-    hu = hu + rng.standard_normal(hu.shape, dtype=np.float32) * rng.exponential(9) + rng.normal(0, 4)
+    hu = hu + rng.standard_normal(hu.shape, dtype=np.float32) * rng.exponential(7) + rng.normal(0, 4)
     levels = np.flatnonzero(chest.lungs.any((1, 2)))
     kept = slice(None)
     if rng.random() < 0.25:
