@@ -10,6 +10,7 @@ from lungseg.cli.demo import demo
 from lungseg.cli.evaluate import evaluate
 from lungseg.cli.export import export
 from lungseg.cli.finish import finish
+from lungseg.cli.rebuild import rebuild
 from lungseg.cli.segment import segment
 from lungseg.errors import InputError
 from lungseg.version import __version__
@@ -54,4 +55,5 @@ main.add_command(demo)
 main.add_command(evaluate)
 main.add_command(export)
 main.add_command(finish)
+main.add_command(rebuild)
 main.add_command(segment)

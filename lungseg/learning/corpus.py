@@ -17,6 +17,13 @@ from lungseg.simulation.cases import simulate_case
 from lungseg.simulation.chest import STEP_MM, UNKNOWN, LabelledChest
 from lungseg.simulation.disease import DISEASES
 
+DATA_CREDITS = {
+    "lctsc_": "Lung CT Segmentation Challenge 2017 (Yang et al.), The Cancer Imaging Archive",
+    "lidc_": "LIDC-IDRI (Armato et al.), The Cancer Imaging Archive",
+    "lungdx_": "Lung-PET-CT-Dx (Li et al.), The Cancer Imaging Archive",
+}
+"""By the start of a patient's folder name."""
+
 
 @dataclass(frozen=True)
 class Case:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from joblib import Memory
@@ -23,6 +24,7 @@ from lungseg.simulation.chest import STEP_MM, UNKNOWN, random_field
 from lungseg.storage import Arrays
 from lungseg.tissue.classify import TissueFeatures
 
+Key = TypeVar("Key")
 _MOST_UNKNOWN_SHARE = 0.1
 
 
@@ -47,7 +49,7 @@ def prepare(case: Case, shape_part: Arrays) -> Prepared | None:
 @dataclass(frozen=True)
 class Steps:
     shape_part: Arrays
-    cache: Path
+    cache: Path | None
 
     def prepared(self, case: Case) -> Prepared | None:
         return Memory(self.cache, verbose=0).cache(prepare)(case, self.shape_part)
@@ -57,13 +59,16 @@ class Steps:
             return None
         return tissue_examples(TissueFeatures(ready.thorax, ready.shape), ready.truth, case.rng())
 
-    def region_examples(self, case: Case, networks: list[Arrays]) -> list[tuple[Arrays, Arrays]]:
+    def region_examples(self, case: Case, networks: dict[Key, Arrays]) -> dict[Key, tuple[Arrays, Arrays]]:
         """Fusion's examples and those of PLS, once with each tissue network."""
         if (ready := self.prepared(case)) is None:
-            return []
+            return {}
         features = TissueFeatures(ready.thorax, ready.shape)
-        analyses = (Analysis(ready.thorax, ready.shape, features.classify(part), Model()) for part in networks)
-        return [(piece_examples(case, each, ready.truth), pls_examples(each, ready.truth)) for each in analyses]
+        examples = {}
+        for key, network in networks.items():
+            analysis = Analysis(ready.thorax, ready.shape, features.classify(network), Model())
+            examples[key] = piece_examples(case, analysis, ready.truth), pls_examples(analysis, ready.truth)
+        return examples
 
 
 def piece_examples(
