@@ -1,16 +1,17 @@
 """Every test here runs in the Slicer host, and fails on a VTK error or an exception in a slot or observer."""
 
-import shlex
 import shutil
-import sys
 
 import pytest
+import SimpleITK as sitk
 
 from Testing.proposals import small_review
 
 
 @pytest.fixture
 def app(tmp_path, monkeypatch):
+    from PyQt5 import QtCore
+
     from Testing.host.application import start
 
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
@@ -18,8 +19,8 @@ def app(tmp_path, monkeypatch):
     app = start()
     app.questions.clear()
     yield app
-    app.set_python(f'{shlex.quote(sys.executable)} "$@"')
     app.restart()
+    QtCore.QSettings().clear()
     assert not app.take_errors()
 
 
@@ -29,6 +30,21 @@ def user(app):
 
     app.select_module("LungFusionSeg")
     return Reviewer(app)
+
+
+@pytest.fixture(scope="session")
+def chest():
+    """The synthetic chest, coarse so that the worker is quick."""
+    from lungseg.simulation.phantom import synthetic_chest
+
+    return synthetic_chest((4.0, 2.5, 2.5))
+
+
+@pytest.fixture(scope="session")
+def chest_file(chest, tmp_path_factory):
+    path = tmp_path_factory.mktemp("chest") / "synthetic.nii"
+    sitk.WriteImage(chest.image, path)
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import slicer
+import vtk
 
 from lungseg import Review
 from Testing.host.user import User
@@ -65,6 +66,15 @@ class Reviewer(User):
         mode = editor.ModificationModeRemove if erase else editor.ModificationModeAdd
         editor.SetCurrentSegmentID(segment)
         editor.ModifySegmentByLabelmap(editor.GetSegmentationNode(), segment, image, mode, False, False)
+
+    def turning(self):
+        """A transform node that turns and shifts."""
+        motion = vtk.vtkTransform()
+        motion.Translate(30, -10, 60)
+        motion.RotateZ(20)
+        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+        node.SetMatrixTransformToParent(motion.GetMatrix())
+        return node
 
     def close_scene(self):
         slicer.mrmlScene.Clear(0)

@@ -2,11 +2,13 @@
 
 import ast
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -95,6 +97,38 @@ app.restart()
     run = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert Path(run.stdout.strip()) == package / "lungseg" / "__init__.py"
+
+
+def test_the_packaged_self_test_passes_with_its_worker_on_the_packaged_engine(package):
+    script = f"""
+import pathlib
+from Testing.host.application import start
+app = start()
+app.modules_root = pathlib.Path({str(package)!r})
+app.load("LungPLS")["LungPLSTest"]().runTest()
+assert not app.take_errors()
+print(app.widgets["LungPLS"].workspace.session.review.proposal.provenance["version"])
+"""
+    version = package / "lungseg" / "version.py"
+    version.write_text(version.read_text() + '__version__ += "+packaged"\n')
+    environment = os.environ | {"XDG_DATA_HOME": str(package.parent / "data")}
+    run = subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert run.stdout.strip().endswith("+packaged")
+
+
+def test_the_self_test_passes_from_a_source_checkout(user, app):
+    app.load("LungFusionSeg")["LungFusionSegTest"]().runTest()
+    assert user.can_click("Back to chunks")
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_module_has_its_title_help_and_icon(app, name):
+    module = SimpleNamespace(path=str(app.module_path(name)))
+    app.load(name)[name](module)
+    assert module.title.startswith(("Lung", "Pathological"))
+    assert "Segment lungs" in module.helpText
+    assert Image.open(module.icon).size == (128, 128)
 
 
 @pytest.mark.parametrize("name", MODULES)

@@ -72,11 +72,8 @@ def test_a_case_with_an_hu_offset_and_an_orientation_finds_its_volume_and_window
 
 
 def test_everything_follows_the_volumes_transform(reviewing, app):
-    motion = vtk.vtkTransform()
-    motion.Translate(30, -10, 60)
-    motion.RotateZ(20)
-    transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
-    transform.SetMatrixTransformToParent(motion.GetMatrix())
+    transform = reviewing.turning()
+    motion = transform.GetTransformToParent()
     reviewing.volume.SetAndObserveTransformNodeID(transform.GetID())
     mass, fluid = (motion.TransformPoint(ras(CHUNK_BOXES[n])) for n in (MASS, FLUID))
     reviewing.pick(MASS)

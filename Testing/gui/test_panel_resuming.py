@@ -8,7 +8,7 @@ import slicer
 from lungseg import Review
 from lungseg.io.write import write_scan
 from lungseg.review import case as case_files
-from Testing.gui.reviewer import stored_decisions
+from Testing.gui.reviewer import ras, stored_decisions
 from Testing.proposals import CHUNK_BOXES, MASS, MISSED, MIXED, small_review, small_scan
 
 
@@ -93,6 +93,9 @@ def test_a_scene_and_a_case_that_went_separate_ways_are_both_kept(reviewing, cas
     load_scene(reviewing, tmp_path / "scene.mrb")
     assert reviewing.decisions()[MIXED] == "Accepted ✓"
     assert f"The case {case} has others" in reviewing.reads()
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    hierarchy.GetItemChildren(hierarchy.GetSceneItemID(), items := [])
+    assert [hierarchy.GetItemName(item) for item in items].count("LungSeg review") == 1
     assert stored_decisions(case) == {MIXED: "effusion"}
 
 
@@ -179,3 +182,36 @@ def test_opening_the_open_case_again_keeps_it(reviewing, case):
     reviewing.pick(MASS)
     reviewing.click("Reject")
     assert stored_decisions(case) == {MIXED: "lung", MASS: "neither"}
+
+
+def test_the_panel_follows_a_scan_that_takes_the_views_so_no_chunk_lies_over_it(reviewing, tmp_path):
+    first = reviewing.volume
+    reviewing.click("Accept")
+    write_scan(small_scan(seed=1), tmp_path / "other.nii")
+    other = reviewing.load_volume(tmp_path / "other.nii")
+    assert "The review of chest is saved" in reviewing.reads()
+    assert reviewing.workspace.volume is other
+    assert not np.ptp(reviewing.look_at(ras(CHUNK_BOXES[MIXED])).pixels(), axis=2).any()
+    slicer.util.setSliceViewerLayers(background=first)
+    assert reviewing.decisions()[MIXED] == "Accepted ✓"
+    slicer.util.setSliceViewerLayers(background=other, foreground=first)
+    assert reviewing.can_click("Apply")
+
+
+def test_a_module_in_the_background_leaves_the_views_alone(user, app, case, tmp_path):
+    write_scan(small_scan(seed=1), tmp_path / "other.nii")
+    doomed, _ = (user.load_volume(tmp_path / "other.nii") for _ in range(2))
+    user.choose_volume(doomed)
+    app.select_module("LungPLS")
+    user.click("Open case", case)
+    user.remove(doomed)
+    assert user.can_click("Apply")
+    assert app.slices["Red"].logic.GetBackgroundLayer().GetVolumeNode() is user.workspace.session.volume
+
+
+def test_the_review_goes_on_after_the_module_is_reloaded(reviewing, app):
+    reviewing.click("Accept")
+    app.reload_module()
+    reviewing.pick(MASS)
+    reviewing.press("x")
+    assert [reviewing.decisions()[n] for n in (MIXED, MASS)] == ["Accepted ✓", "Rejected ✓"]

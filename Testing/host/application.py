@@ -42,6 +42,8 @@ class Application:
         self._qt.setFont(QtGui.QFont("DejaVu Sans", 9))
         self._temporary = tempfile.TemporaryDirectory(prefix="slicer-host-")
         self.folder = Path(self._temporary.name)
+        QtCore.QSettings.setPath(QtCore.QSettings.NativeFormat, QtCore.QSettings.UserScope, str(self.folder))
+        self._qt.setOrganizationName("host")
         self._vtk_log, self._vtk_log_seen = vtk.vtkStringOutputWindow(), 0
         vtk.vtkOutputWindow.SetInstance(self._vtk_log)
         vtk.vtkLogger.SetStderrVerbosity(vtk.vtkLogger.VERBOSITY_OFF)
@@ -89,6 +91,7 @@ class Application:
         slicer.modules.colors.logic().AddDefaultColorNodes()
         for event in (scene.EndCloseEvent, scene.EndImportEvent):  # or else reloading a scene can loop for ever
             scene.AddObserver(event, lambda *_: slicer.vtkMRMLSubjectHierarchyNode.ResolveSubjectHierarchy(scene))
+        stand_ins.keep_subject_hierarchy(scene, qt_adapter.slot_errors.append)
 
     def _publish(self):
         qt = qt_adapter.install()
@@ -110,14 +113,14 @@ class Application:
         slicer.qMRMLNodeComboBox = ProxyClass(stand_ins.qMRMLNodeComboBox)
         sys.modules["ctk"] = SimpleNamespace(ctkCollapsibleButton=ProxyClass(stand_ins.ctkCollapsibleButton))
         sys.modules["slicer.ScriptedLoadableModule"] = stand_ins
-        self.set_python(f'{shlex.quote(sys.executable)} "$@"')
-        os.environ["PATH"] = f"{self.folder}{os.pathsep}{os.environ['PATH']}"
+        self._add_python_slicer()
 
-    def set_python(self, script):
+    def _add_python_slicer(self):
         """Like the real PythonSlicer, this is a launcher: killing it does not kill the Python that it started."""
         launcher = self.folder / "PythonSlicer"
-        launcher.write_text(f"#!/bin/sh\n{script}\nexit $?\n")
+        launcher.write_text(f'#!/bin/sh\n{shlex.quote(sys.executable)} "$@"\nexit $?\n')
         launcher.chmod(0o755)
+        os.environ["PATH"] = f"{self.folder}{os.pathsep}{os.environ['PATH']}"
 
     def _ask(self, question):
         self.questions.append(question)
@@ -136,7 +139,7 @@ class Application:
 
     def _widget(self, name):
         if name not in self.widgets:
-            page = self._pages[name] = QtWidgets.QWidget()
+            page = self._pages[name] = stand_ins.ModulePage()
             QtWidgets.QVBoxLayout(page)
             self.panel.widget().layout().addWidget(page)
             page.hide()
@@ -149,10 +152,20 @@ class Application:
         if name != self.current:
             if self.current:
                 self.widgets[self.current].exit()
-                self._pages[self.current].hide()
+                self.page.hide()
+                self.page.is_entered = False
             widget, self.current = self._widget(name), name
-            self._pages[name].show()
+            self.page.show()
+            self.page.is_entered = True
             widget.enter()
+
+    def reload_module(self):
+        """As `slicer.util.reloadScriptedModule` does."""
+        old = self.widgets[self.current]
+        self.page.layout().takeAt(0).widget().hide()
+        old.cleanup()
+        self.widgets[self.current] = self.load(self.current)[type(old).__name__](old.parent)
+        self.widgets[self.current].setup()
 
     @property
     def page(self):

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import slicer
+import vtk
 from PyQt5 import QtCore, QtWidgets
 
 
@@ -149,6 +150,41 @@ class SegmentEditorWidget:
     def cleanup(self):
         self.logic.SetSegmentEditorNode(None)
         self.logic.SetMRMLScene(None)
+
+
+class ModulePage(QtWidgets.QWidget):
+    """Base/QTGUI/qSlicerAbstractModuleWidget.h."""
+
+    is_entered = False
+    isEntered = QtCore.pyqtProperty(bool, lambda self: self.is_entered)
+
+
+def keep_subject_hierarchy(scene, complain):
+    """As qSlicerSubjectHierarchyPluginLogic and the Segmentations plugin do, for segmentations."""
+
+    def item_of(node):
+        return scene.GetSubjectHierarchyNode().GetItemByDataNode(node)
+
+    def display_changed(node, event):
+        if scene.IsNodePresent(node) and not scene.IsBatchProcessing() and not item_of(node):
+            complain(f"Unable to find subject hierarchy item for segmentation node {node.GetName()}")
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def added(scene, event, node):
+        if node.IsA("vtkMRMLSegmentationNode"):
+            node.AddObserver(node.DisplayModifiedEvent, display_changed)
+            if not node.GetHideFromEditors() and not scene.IsImporting():
+                hierarchy = scene.GetSubjectHierarchyNode()
+                hierarchy.CreateItem(hierarchy.GetSceneItemID(), node)
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def removing(scene, event, node):
+        if node.IsA("vtkMRMLSegmentationNode") and not scene.IsClosing():
+            node.RemoveObservers(node.DisplayModifiedEvent)
+            scene.GetSubjectHierarchyNode().RemoveItem(item_of(node), False, False)
+
+    scene.AddObserver(scene.NodeAddedEvent, added)
+    scene.AddObserver(scene.NodeAboutToBeRemovedEvent, removing)
 
 
 # The rest is Base/Python/slicer/ScriptedLoadableModule.py.

@@ -48,6 +48,13 @@ class User:
         box.activated.emit(index)
         self.app.process_events()
 
+    def tick(self, name, text):
+        (item,) = self.field(name).findItems(text, QtCore.Qt.MatchExactly)
+        item.setCheckState(QtCore.Qt.Checked)
+
+    def progress(self):
+        return [bar.value() for bar in self.shown(QtWidgets.QProgressBar)]
+
     def choose_volume(self, node):
         self.shown(qMRMLNodeComboBox)[0].setCurrentNode(node)
         self.app.process_events()

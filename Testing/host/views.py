@@ -39,6 +39,8 @@ class View:
 
     def close(self):
         self.style.SetInteractor(None)
+        for index in range(self.managers.GetDisplayableManagerCount()):  # they observe each other
+            self.managers.GetNthDisplayableManager(index).RemoveAllObservers()
         self.managers.SetMRMLDisplayableNode(None)
         self.managers.SetRenderer(None)
         self.logic.SetMRMLScene(None)

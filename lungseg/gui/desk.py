@@ -6,10 +6,9 @@ from enum import Enum
 from typing import Any
 
 import qt
-import slicer
 
 from lungseg.errors import InputError
-from lungseg.gui import palette, requirements
+from lungseg.gui import dialogs, palette, requirements
 from lungseg.gui.job import Job
 
 
@@ -42,12 +41,11 @@ class Desk:
         """Carry out what the user asked for, then show the new state."""
         if not keep_message:
             self.say("")
-        qt.QApplication.setOverrideCursor(qt.QCursor(qt.Qt.BusyCursor))
-        try:
-            self.attempt(action)
-        finally:
-            qt.QApplication.restoreOverrideCursor()
-            self.on_change()
+        with dialogs.cursor(qt.Qt.BusyCursor):
+            try:
+                self.attempt(action)
+            finally:
+                self.on_change()
 
     def slot(self, action: Callable[[], object]) -> Callable[[], None]:
         return lambda: self.do(action)
@@ -72,7 +70,7 @@ class Desk:
             raise
         self.job = job
 
-    def cancel(self, message: str = "Cancelled. Nothing was changed.") -> None:
+    def cancel(self, message: str = "Cancelled.") -> None:
         if self.job:
             job, self.job = self.job, None
             job.cancel()
@@ -94,14 +92,14 @@ class Desk:
             self.with_packages(action)
 
         names = ", ".join(requirement.name for requirement in wanted)
-        if not slicer.util.confirmOkCancelDisplay(
+        if not dialogs.confirm(
             f"LungSeg needs these Python packages: {names}.\n\nDownload and install them into Slicer now? "
             "This is done once, and nothing that came with Slicer is changed."
         ):
             raise InputError(f"LungSeg cannot run without the Python packages {names}.")
         self.start(
             "Installing Python packages",
-            lambda job: job.start_python(requirements.pip_arguments(wanted, job.scratch)),
+            lambda job: job.run("pip", {"arguments": requirements.pip_arguments(wanted, job.scratch)}),
             go_on,
             requirements.offline_advice(wanted),
         )

@@ -39,13 +39,11 @@ class Job:
         self._process.connect("readyReadStandardOutput()", self._read)
         self._process.connect("finished(int,QProcess::ExitStatus)", self._finish)
 
-    def start_task(self, task: str, arguments: dict[str, Any]) -> None:
+    def run(self, task: str, arguments: dict[str, Any]) -> None:
+        """`task` names a function of the worker."""
         request = self.scratch / "request.json"
         request.write_text(json.dumps({"task": task, "arguments": arguments}), encoding="utf-8")
-        self.start_python(["-m", worker.__name__, str(request)])
-
-    def start_python(self, arguments: list[str]) -> None:
-        self._process.start(self._python, arguments)
+        self._process.start(self._python, ["-m", worker.__name__, str(request)])
         if not self._process.waitForStarted():
             raise InputError(f"{self._python} could not be started: {self._process.errorString()}.")
 

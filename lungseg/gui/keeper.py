@@ -44,9 +44,15 @@ class Keeper:
 
     def write_masks(self) -> None:
         """For other programs, which do not look on the shelf."""
-        if self.masks_lag and self.review.folder and not self.is_on_shelf:
-            self.review.save(self.review.folder)
-            self.masks_lag = False
+        if self.masks_lag and not self.is_on_shelf:
+            self.write_whole_case()
+
+    def write_whole_case(self) -> Path:
+        """With the scan, if no file holds it, so that another process can open the case."""
+        assert self.review.folder
+        self.review.save(self.review.folder)
+        self.masks_lag = False
+        return self.review.folder
 
     def save_as(self, folder: Path, overwrite: bool) -> None:
         before, was_on_shelf, folder = self.slot, self.is_on_shelf, folder.resolve()

@@ -40,6 +40,8 @@ class ReviewWidget(ScriptedLoadableModuleWidget):
         self.workspace = Workspace(self.moduleName)
         self.panel = Panel(self.workspace, self.method_options(self.workspace))
         self.layout.addWidget(self.panel.widget)
+        if self.parent.isEntered:  # Reload does not enter the module again
+            self.enter()
 
     def enter(self) -> None:
         self.panel.enter()

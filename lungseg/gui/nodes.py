@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lungseg.imaging.runs import Runs
 
 LABELMAP = "Binary labelmap"
+_PRIVATE = "LungSeg.Private"
 
 
 def fill_image(image: Any, array: np.ndarray, corner: tuple[int, ...] = (0, 0, 0)) -> Any:
@@ -56,6 +57,22 @@ def add_private(node: Node) -> Node:
     node.SetHideFromEditors(True)
     node.SetSaveWithScene(False)
     return slicer.mrmlScene.AddNode(node)
+
+
+def add_private_segmentation(node: Node) -> Node:
+    """Without a subject hierarchy item, Slicer would log an error at every change of colour."""
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    hierarchy.SetItemAttribute(hierarchy.CreateItem(hierarchy.GetSceneItemID(), add_private(node)), _PRIVATE, "yes")
+    return node
+
+
+def remove_stale_items() -> None:
+    """A scene file holds those items even though it does not hold their nodes."""
+    hierarchy, items = slicer.mrmlScene.GetSubjectHierarchyNode(), vtk.vtkIdList()
+    hierarchy.GetItemChildren(hierarchy.GetSceneItemID(), items)
+    for item in map(items.GetId, range(items.GetNumberOfIds())):
+        if hierarchy.GetItemAttribute(item, _PRIVATE) and not hierarchy.GetItemDataNode(item):
+            hierarchy.RemoveItem(item)
 
 
 def add_private_display(node: Node, display: Node) -> Node:

@@ -30,7 +30,7 @@ def link(review: Review, volume: Node) -> float:
 
 
 def find_volume(review: Review) -> tuple[Node, float] | None:
-    for volume in filter(volumes.has_voxels, slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")):
+    for volume in filter(volumes.has_voxels, slicer.util.getNodesByClass(volumes.VOLUME_CLASS)):
         if sorted(volume.GetImageData().GetDimensions()) == sorted(review.proposal.grid.size):
             with suppress(InputError):
                 return volume, link(review, volume)

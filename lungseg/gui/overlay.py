@@ -39,7 +39,7 @@ class Overlay:
         for label in (*_FIXED, *(chunk.id + BEFORE_CHUNKS for chunk in chunks)):
             segment = nodes.new_segment(image, label, str(label), palette.PICKED)
             self._slices.GetSegmentation().AddSegment(segment, str(label))
-        nodes.add_private(self._slices)
+        nodes.add_private_segmentation(self._slices)
         self._colours, self._highlight = (nodes.add_slice_display(self._slices) for _ in range(2))
         with nodes.one_update(self._highlight):
             self._highlight.SetAllSegmentsVisibility(False)
@@ -111,5 +111,5 @@ def layer_node(review: "Review", name: str) -> Node:
     node.SetName(f"LungSeg {name}")
     segment = nodes.new_segment(nodes.labelmap(mask.astype(np.uint8), to_ras), 1, name, palette.LAYER)
     node.GetSegmentation().AddSegment(segment)
-    nodes.add_slice_display(nodes.add_private(node)).SetOpacity2DFill(0.25)
+    nodes.add_slice_display(nodes.add_private_segmentation(node)).SetOpacity2DFill(0.25)
     return node

@@ -2,7 +2,7 @@
 
 import qt
 
-from lungseg.gui import widgets
+from lungseg.gui import views, widgets
 from lungseg.gui.clicks import Clicks
 from lungseg.gui.keys import Keys
 from lungseg.gui.sections.chunk_list import ChunkList
@@ -13,6 +13,7 @@ from lungseg.gui.sections.measurements import Measurements
 from lungseg.gui.sections.options import MethodOptions, Options
 from lungseg.gui.sections.start import Start
 from lungseg.gui.sections.status import Status
+from lungseg.gui.sections.training import Training
 from lungseg.gui.sections.viewing import Viewing, legend
 from lungseg.gui.sections.worklist import WorklistSection
 from lungseg.gui.volumes import in_scene
@@ -25,13 +26,13 @@ _REPORT_AFTER_IDLE_MS = 1200
 
 class Panel:
     def __init__(self, workspace: Workspace, method: MethodOptions) -> None:
-        self._workspace, self._keys, self._is_open = workspace, Keys(), False
+        self._workspace, self._keys = workspace, Keys()
         options, worklist = Options(workspace, method), WorklistSection(workspace)
-        self.request = lambda: options.request(None)
+        self.request = options.request
         start = Start(workspace, self.request, worklist.open_batch)
         status, findings, chunks = Status(workspace), Findings(workspace), ChunkList(workspace)
         deciding, viewing = Deciding(workspace, self._keys), Viewing(workspace, self._keys)
-        finishing, measurements = Finishing(workspace), Measurements(workspace)
+        finishing, measurements, training = Finishing(workspace), Measurements(workspace), Training(workspace)
         self._sections = [
             start,
             options,
@@ -43,8 +44,9 @@ class Panel:
             viewing,
             finishing,
             measurements,
+            training,
         ]
-        self._worklist, self._selector = worklist, start.selector
+        self._worklist, self._training, self._selector = worklist, training, start.selector
 
         self._chunks = widgets.column(chunks.widget, deciding.widget, legend(), stretch=0)
         self._review = widgets.column(findings.widget, self._chunks, viewing.widget, finishing.widget, stretch=1)
@@ -57,6 +59,7 @@ class Panel:
             self._review,
             worklist.verdict_widget,
             measurements.widget,
+            training.widget,
             self._spare_room,
         )
         for stretching in (self._review, self._spare_room):
@@ -72,21 +75,30 @@ class Panel:
         self._watch.soon()
 
     def enter(self) -> None:
-        self._is_open = True
+        self._workspace.is_on_show = True
         self._clicks.start()
-        if session := self._workspace.session:
-            session.applied.may_have_edits = True  # not every module announces what it changes
-        self._workspace.do(self._workspace.take_edits, keep_message=True)
+        self._watch.watch_views()
+        self._workspace.do(self._catch_up, keep_message=True)
+
+    def _catch_up(self) -> None:
+        """With what happened in other modules."""
+        workspace = self._workspace
+        if workspace.session:
+            workspace.session.applied.may_have_edits = True  # not every module announces what it changes
+        for step in (workspace.take_edits, workspace.follow_views, self._training.reload):
+            workspace.attempt(step)
+        if not views.shown_volumes():
+            workspace.show_volume()
 
     def exit(self) -> None:
-        self._is_open = False
+        self._workspace.is_on_show = False
         self._clicks.stop()
         self._keys.enable(False)
         if session := self._workspace.session:
             session.stage.clear(show_result=True)
 
     def close(self) -> None:
-        if self._is_open:
+        if self._workspace.is_on_show:
             self.exit()
         self._watch.stop()
         self._idle.stop()
@@ -108,12 +120,12 @@ class Panel:
                 self._selector.setCurrentNode(workspace.volume)
         if session and not session.applied.node:
             session.shows_result = False
-        if session and self._is_open and in_scene(session.volume):
+        if session and workspace.is_on_show and in_scene(session.volume):
             session.show(workspace.look)
             if session.report_lags:
                 self._idle.start()
         deciding = session is not None and not session.shows_result
-        self._keys.enable(self._is_open and session is not None)
+        self._keys.enable(workspace.is_on_show and session is not None)
         self._review.setVisible(session is not None)
         self._chunks.setVisible(deciding)
         self._spare_room.setVisible(not deciding)

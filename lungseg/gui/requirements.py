@@ -5,15 +5,18 @@ from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 _PROJECT = Path(__file__).parents[2] / "pyproject.toml"
 """The extension ships it beside the engine."""
+BUNDLED = {"numpy", "packaging", "pillow", "pydicom", "scipy", "simpleitk"}
+"""Slicer 5.10 and 5.12 bring these, in versions that are new enough. Replacing one can break Slicer."""
 
 
 def missing() -> list[Requirement]:
-    """Those that are for some platforms only are speed-ups, which the engine can do without."""
-    requirements = map(Requirement, tomllib.loads(_PROJECT.read_text(encoding="utf-8"))["project"]["dependencies"])
-    return [requirement for requirement in requirements if not requirement.marker and not _is_met(requirement)]
+    listed = map(Requirement, tomllib.loads(_PROJECT.read_text(encoding="utf-8"))["project"]["dependencies"])
+    needed = (requirement for requirement in listed if not requirement.marker or requirement.marker.evaluate())
+    return [wanted for wanted in needed if canonicalize_name(wanted.name) not in BUNDLED and not _is_met(wanted)]
 
 
 def _is_met(requirement: Requirement) -> bool:
@@ -25,18 +28,23 @@ def _is_met(requirement: Requirement) -> bool:
 
 def pip_arguments(wanted: list[Requirement], scratch: Path) -> list[str]:
     """Every installed package that was not asked for is held at its version."""
-    asked = {requirement.name.lower() for requirement in wanted}
-    installed = {package.name for package in metadata.distributions() if package.name}
+    installed = {canonicalize_name(package.name) for package in metadata.distributions() if package.name}
+    others = installed - {canonicalize_name(requirement.name) for requirement in wanted}
     held = scratch / "constraints.txt"
-    pins = [f"{name}=={metadata.version(name)}\n" for name in sorted(installed) if name.lower() not in asked]
-    held.write_text("".join(pins), encoding="utf-8")
-    return ["-m", "pip", "install", "--retries", "1", "--constraint", str(held), *map(str, wanted)]
+    held.write_text("".join(f"{name}=={metadata.version(name)}\n" for name in sorted(others)), encoding="utf-8")
+    return ["install", "--only-binary=:all:", "--retries=1", "--constraint", str(held), *_specifiers(wanted)]
+
+
+def _specifiers(wanted: list[Requirement]) -> list[str]:
+    return [f"{requirement.name}{requirement.specifier}" for requirement in wanted]
 
 
 def offline_advice(wanted: list[Requirement]) -> str:
-    quoted = " ".join(f'"{requirement}"' for requirement in wanted)
+    """The bundled versions are named, or pip would download for newer ones."""
+    quoted = " ".join(f'"{text}"' for text in _specifiers(wanted))
+    held = " ".join(f"{name}=={metadata.version(name)}" for name in ("numpy", "scipy"))
     return (
         "The packages could not be installed; this computer may be offline. On one that is online and has the same "
-        f"Slicer, run\n    PythonSlicer -m pip download -d wheels {quoted}\nthen copy the folder here and run\n"
-        f"    PythonSlicer -m pip install --no-index --find-links wheels {quoted}"
+        f"Slicer, run\n\nPythonSlicer -m pip wheel -w wheels {quoted} {held}\n\nCopy the folder here and run\n\n"
+        f"PythonSlicer -m pip install --no-index --find-links wheels {quoted} {held}"
     )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import slicer
 
-from lungseg.gui.volumes import Node
+from lungseg.gui.volumes import VOLUME_CLASS, Node
 
 WINDOWS = {"Lung": (1500, -600), "Soft tissue": (400, 40)}
 """Width and level in HU."""
@@ -22,10 +22,22 @@ def three_d_widgets() -> list[Any]:
     return [layout.threeDWidget(index) for index in range(layout.threeDViewCount)] if layout else []
 
 
+def slice_layers() -> list[Node]:
+    """For each slice view, the node that says which volumes it shows."""
+    return [widget.sliceLogic().GetSliceCompositeNode() for widget in slice_widgets()]
+
+
+def shown_volumes() -> list[Node]:
+    """Backgrounds first."""
+    layers = slice_layers()
+    keys = [layer.GetBackgroundVolumeID() for layer in layers] + [layer.GetForegroundVolumeID() for layer in layers]
+    found = (slicer.mrmlScene.GetNodeByID(key) for key in keys if key)
+    return [node for node in found if node and node.GetClassName() == VOLUME_CLASS and not node.GetHideFromEditors()]
+
+
 def show_volume(volume: Node) -> None:
     """Zoom and pan stay as they are if the volume is shown already."""
-    shown = {widget.sliceLogic().GetSliceCompositeNode().GetBackgroundVolumeID() for widget in slice_widgets()}
-    if shown != {volume.GetID()}:
+    if {layer.GetBackgroundVolumeID() for layer in slice_layers()} != {volume.GetID()}:
         slicer.util.setSliceViewerLayers(background=volume, fit=True)
 
 

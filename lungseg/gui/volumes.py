@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 Node = Any
 """A node of Slicer's scene."""
-_KERNEL_TAG = "0018,1210"
+VOLUME_CLASS = "vtkMRMLScalarVolumeNode"
+_KERNEL_TAG, _PATIENT_TAG = "0018,1210", "0010,0020"
 
 
 def in_scene(node: Node) -> bool:
@@ -42,6 +43,17 @@ def voxels_of(volume: Node) -> Voxels:
     return Voxels(slicer.util.arrayFromVolume(volume), ijk_to_ras(volume))
 
 
+def _dicom_instances(volume: Node) -> list[str]:
+    has_database = getattr(slicer, "dicomDatabase", None) is not None
+    return (volume.GetAttribute("DICOM.instanceUIDs") or "").split() if has_database else []
+
+
+def patient_of(volume: Node) -> str | None:
+    """The DICOM patient ID, if Slicer knows it."""
+    instances = _dicom_instances(volume)
+    return (instances and slicer.dicomDatabase.instanceValue(instances[0], _PATIENT_TAG)) or None
+
+
 def origin_of(volume: Node) -> dict[str, str]:
     """The "path" of what holds exactly this volume, if anything does, and the "kernel" if it came from DICOM.
 
@@ -49,13 +61,13 @@ def origin_of(volume: Node) -> dict[str, str]:
     """
     from lungseg.io.read import VOLUME_SUFFIXES
 
-    storage, database = volume.GetStorageNode(), getattr(slicer, "dicomDatabase", None)
+    storage = volume.GetStorageNode()
     name, origin = (storage and storage.GetFullNameFromFileName()) or "", {}
     is_readable = name.lower().endswith(VOLUME_SUFFIXES)
-    if database and (instances := (volume.GetAttribute("DICOM.instanceUIDs") or "").split()):
-        origin["kernel"] = database.instanceValue(instances[0], _KERNEL_TAG)
+    if instances := _dicom_instances(volume):
+        origin["kernel"] = slicer.dicomDatabase.instanceValue(instances[0], _KERNEL_TAG)
         if not is_readable:
-            name = database.fileForInstance(instances[0])
+            name = slicer.dicomDatabase.fileForInstance(instances[0])
             is_readable = len(instances) == volume.GetImageData().GetDimensions()[2]
     lasts = Path(name).is_file() and not Path(name).is_relative_to(slicer.app.temporaryPath)
     return origin | ({"path": name} if is_readable and lasts and not volume.GetModifiedSinceRead() else {})

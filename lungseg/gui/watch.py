@@ -7,6 +7,7 @@ import qt
 import slicer
 import vtk
 
+from lungseg.gui import nodes, views
 from lungseg.gui.record import Record
 from lungseg.gui.volumes import Node, in_scene
 from lungseg.gui.workspace import Workspace
@@ -50,6 +51,11 @@ class Watch:
 
     def soon(self, *_: Any) -> None:
         self._settling.start()
+
+    def watch_views(self) -> None:
+        for layers in views.slice_layers():
+            if not self._scene_observers.hasObserver(layers, vtk.vtkCommand.ModifiedEvent, self.soon):
+                self._scene_observers.addObserver(layers, vtk.vtkCommand.ModifiedEvent, self.soon)
 
     def follow_session(self) -> None:
         session = self._workspace.session
@@ -120,9 +126,11 @@ class Watch:
                 slicer.mrmlScene.RemoveNode(record.node)
         was_imported, self._was_imported = self._was_imported, False
         reviewed = [record.volume for record in records if record.volume]
+        if was_imported:
+            nodes.remove_stale_items()
         if was_imported and reviewed and not workspace.session:
             workspace.say("")
             workspace.choose(reviewed[-1])
-        elif self._chosen_volume() is not workspace.volume:
+        elif not workspace.follow_views() and self._chosen_volume() is not workspace.volume:
             workspace.choose(self._chosen_volume())
         return None

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any
 
 import ctk
@@ -15,6 +16,13 @@ Widget = Any
 def tip(text: str) -> str:
     """Qt guesses whether a tooltip is markup, so make it markup that says exactly `text`."""
     return "<p>" + html.escape(text).replace("\n", "<br>") + "</p>" if text else ""
+
+
+def local_time(iso: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(iso).astimezone():%Y-%m-%d %H:%M}"
+    except ValueError:
+        return iso
 
 
 def label(text: str = "", bold: bool = False) -> Widget:

@@ -2,9 +2,11 @@
 
 import json
 import os
+import runpy
 import sys
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -48,6 +50,30 @@ def segment(
     return case
 
 
+def teach(folder: str, case: str, patient: str | None) -> str:
+    from lungseg.learning.training_set import TrainingSet
+
+    return TrainingSet(Path(folder)).add(Path(case), patient=patient, progress=_progress).text
+
+
+def retrain(folder: str, model: str | None) -> str:
+    """Returns the new model's id. It is stored, but not put to use."""
+    from lungseg.learning.model_store import ModelStore
+    from lungseg.learning.training import train
+
+    return ModelStore().add(train([Path(folder)], model=model, progress=_progress)).id
+
+
+def pip(arguments: list[str]) -> None:
+    """In this process, so that Cancel stops it too."""
+    _tell(step="Downloading")
+    sys.argv[1:] = arguments
+    runpy.run_module("pip", run_name="__main__")
+
+
+_TASKS: dict[str, Callable[..., object]] = {task.__name__: task for task in (segment, teach, retrain, pip)}
+
+
 def _stop_when_withdrawn(request: Path) -> None:
     while request.exists():
         time.sleep(0.2)
@@ -58,7 +84,7 @@ def main(request: Path) -> int:
     asked = json.loads(request.read_text(encoding="utf-8"))
     threading.Thread(target=_stop_when_withdrawn, args=(request,), daemon=True).start()
     try:
-        _tell(result={"segment": segment}[asked["task"]](**asked["arguments"]))
+        _tell(result=_TASKS[asked["task"]](**asked["arguments"]))
     except (InputError, OSError) as error:
         _tell(failure=str(error))
         return 2

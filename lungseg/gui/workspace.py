@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import slicer
 
 from lungseg.errors import InputError
-from lungseg.gui import nodes, shelf, views, volumes
+from lungseg.gui import dialogs, nodes, shelf, views, volumes
 from lungseg.gui.desk import Desk, Tone
 from lungseg.gui.launch import Request
 from lungseg.gui.palette import Look
@@ -31,6 +31,8 @@ class Workspace(Desk):
         self.volume: Node = None
         self.session: Session | None = None
         self.look = Look()
+        self.is_on_show = False
+        """While another module is, the views are not ours to change."""
 
     @property
     def is_segmenting(self) -> bool:
@@ -48,10 +50,22 @@ class Workspace(Desk):
         if volume is not self.volume:
             self.close()
             self.volume = volume
-            if volume:
-                views.show_volume(volume)
+            self.show_volume()
         if self.has_packages and not self.session and self.record_of(volume):
             self.resume()
+
+    def show_volume(self) -> None:
+        if self.is_on_show and volumes.in_scene(self.volume):
+            views.show_volume(self.volume)
+
+    def follow_views(self) -> bool:
+        """Go to the scan that has taken ours' place in the views, so that no chunk is drawn over another scan."""
+        shown = views.shown_volumes() if self.is_on_show and not self.is_segmenting else []
+        if has_moved := bool(shown) and self.volume not in shown:
+            if self.session and self.session.review.commands:
+                self.say(f"The review of {self.volume.GetName()} is saved. Choose that volume to go on with it.")
+            self.choose(shown[0])
+        return has_moved
 
     def earlier_review(self) -> tuple[Slot, str] | None:
         """A review of the chosen volume that is not in the scene, as after a crash."""
@@ -78,7 +92,7 @@ class Workspace(Desk):
         if not volumes.in_scene(volume):
             raise InputError("Choose a chest CT first.")
         has_decisions = self.session and self.session.review.commands
-        if has_decisions and not slicer.util.confirmOkCancelDisplay(
+        if has_decisions and not dialogs.confirm(
             "Segment this volume again and start a new review?\n\nYour decisions so far do not carry over. "
             "They stay in their own case folder."
         ):
@@ -86,7 +100,7 @@ class Workspace(Desk):
         slot = Slot.new(volumes.fingerprint(volume))
         self.start(
             SEGMENTATION,
-            lambda job: job.start_task("segment", request.arguments(volume, job.scratch, slot.own_folder)),
+            lambda job: job.run("segment", request.arguments(volume, job.scratch, slot.own_folder)),
             lambda _: self._open_slot(slot, volume),
         )
 
@@ -131,7 +145,7 @@ class Workspace(Desk):
                 slicer.mrmlScene.RemoveNode(replaced.node)
         session = Session(Keeper(review, slot, record), hu_offset)
         self.volume, self.session = volume, session
-        views.show_volume(volume)
+        self.show_volume()
         views.set_window(volume, self.look.window, hu_offset)
         self.attempt(self.take_edits)
         session.update_report()

@@ -1,12 +1,8 @@
 """Apply, the way to Segment Editor and back, and saving the case."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import qt
-import slicer
-
-from lungseg.gui import widgets
+from lungseg.gui import dialogs, widgets
 from lungseg.gui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -41,13 +37,10 @@ class Finishing:
         from lungseg.review import case
 
         offered = "lung case" if session.keeper.is_on_shelf else str(session.review.folder)
-        window, unasked = slicer.util.mainWindow(), qt.QFileDialog.DontConfirmOverwrite
-        name = qt.QFileDialog.getSaveFileName(window, "Name the case folder", offered, "", "", unasked)
-        if not name:
+        if not (folder := dialogs.new_folder("Name the case folder", offered)):
             return
-        folder = Path(name).resolve()
         overwrite = folder != session.review.folder and case.is_case(folder)
-        if overwrite and not slicer.util.confirmOkCancelDisplay(
+        if overwrite and not dialogs.confirm(
             "That folder holds another case. Replace it, with any decisions that it has?"
         ):
             return

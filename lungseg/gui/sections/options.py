@@ -7,6 +7,7 @@ import qt
 
 from lungseg.gui import widgets
 from lungseg.gui.launch import Request
+from lungseg.gui.sections.models import model_in_use
 from lungseg.gui.volumes import Node
 from lungseg.gui.widgets import Widget
 from lungseg.gui.workspace import Workspace
@@ -50,9 +51,9 @@ class Options:
         self.widget = widgets.folded("Options", widgets.form(fields))
         self._answered = ""
 
-    def request(self, model: str | None) -> Request:
+    def request(self) -> Request:
         reading = {"hu_offset": self._hu_offset.value, "orientation": self._orientation.text.strip().upper() or None}
-        return Request(self._method.options() | {"model": model}, reading, self._method.masks())
+        return Request(self._method.options() | {"model": model_in_use()}, reading, self._method.masks())
 
     def refresh(self) -> None:
         workspace = self._workspace

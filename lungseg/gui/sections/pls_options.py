@@ -19,10 +19,10 @@ class PlsOptions:
         self._workspace = workspace
         self._place = widgets.button(
             "Place seeds",
-            "Click in aerated lung, once in each lung; right-click to stop. Without seeds they are found for you.",
+            "Only if aerated lung was missed: click in it; right-click to stop. They add to the automatic seeds.",
             workspace.slot(self._start_placing),
         )
-        self._clear = widgets.button("Clear seeds", "Go back to automatic seeds.", workspace.slot(self._remove_seeds))
+        self._clear = widgets.button("Clear seeds", "Use only the automatic seeds.", workspace.slot(self._remove_seeds))
         self._refine = widgets.choice("Refinement", "The stages that look for dense disease.", list(_REFINEMENT))
         self._trachea = qt.QCheckBox("Keep the trachea in the result")
         self.fields = {
@@ -45,7 +45,7 @@ class PlsOptions:
         logic.GetSelectionNode().SetReferenceActivePlaceNodeClassName(self._seeds.GetClassName())
         logic.GetSelectionNode().SetActivePlaceNodeID(self._seeds.GetID())
         logic.GetInteractionNode().SwitchToPersistentPlaceMode()
-        self._workspace.say("Click in aerated lung, once in each lung. Then press Segment lungs.")
+        self._workspace.say("Click in aerated lung that was missed. Then press Segment lungs.")
 
     def _remove_seeds(self) -> None:
         _stop_placing()

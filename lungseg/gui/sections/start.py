@@ -1,35 +1,21 @@
 """The top of the panel: the volume, the one button, and the other ways in."""
 
 from collections.abc import Callable
-from datetime import datetime
-from pathlib import Path
 
-import qt
 import slicer
 
 from lungseg.errors import InputError
-from lungseg.gui import widgets
+from lungseg.gui import dialogs, widgets
 from lungseg.gui.launch import Request
+from lungseg.gui.volumes import VOLUME_CLASS
 from lungseg.gui.workspace import Workspace
-
-
-def local_time(iso: str) -> str:
-    try:
-        return f"{datetime.fromisoformat(iso).astimezone():%Y-%m-%d %H:%M}"
-    except ValueError:
-        return iso
-
-
-def ask_for_folder(title: str) -> Path | None:
-    name = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title)
-    return Path(name) if name else None
 
 
 class Start:
     def __init__(self, workspace: Workspace, request: Callable[[], Request], open_batch: Callable[[], None]) -> None:
         self._workspace = workspace
         self.selector = slicer.qMRMLNodeComboBox()
-        self.selector.nodeTypes = ["vtkMRMLScalarVolumeNode"]
+        self.selector.nodeTypes = [VOLUME_CLASS]
         self.selector.showChildNodeTypes = self.selector.addEnabled = self.selector.removeEnabled = False
         self.selector.setMRMLScene(slicer.mrmlScene)
 
@@ -56,7 +42,7 @@ class Start:
         )
 
     def _open_case(self) -> None:
-        if folder := ask_for_folder("Open a LungSeg case folder"):
+        if folder := dialogs.existing_folder("Open a LungSeg case folder"):
             self._workspace.open_case(folder)
 
     def refresh(self) -> None:
@@ -68,14 +54,14 @@ class Start:
             widget.setVisible(workspace.volume is None)
         waiting = not workspace.session and workspace.record_of(workspace.volume)
         earlier = workspace.earlier_review()
-        self._resume.setText(f"Resume the review of {local_time(earlier[1])}" if earlier else "Resume the review")
+        self._resume.setText(
+            f"Resume the review of {widgets.local_time(earlier[1])}" if earlier else "Resume the review"
+        )
         self._resume.setVisible(bool(earlier or waiting) and not workspace.job)
 
 
 def _load_sample() -> None:
     import SampleData
 
-    try:
-        SampleData.downloadSample("CTChest")
-    except Exception as error:  # it raises whatever its download does
-        raise InputError(f"The sample could not be downloaded ({error}). This computer may be offline.") from error
+    if not SampleData.downloadSamples("CTChest"):
+        raise InputError("The sample could not be downloaded. This computer may be offline.")

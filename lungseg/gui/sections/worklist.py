@@ -4,12 +4,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import qt
-import slicer
 
 from lungseg.errors import InputError
-from lungseg.gui import widgets
+from lungseg.gui import dialogs, widgets
 from lungseg.gui.desk import Tone
-from lungseg.gui.sections.start import ask_for_folder, local_time
 from lungseg.gui.table import Row, Table
 from lungseg.gui.volumes import Node
 from lungseg.gui.workspace import Workspace
@@ -63,7 +61,7 @@ class WorklistSection:
     def open_batch(self) -> None:
         from lungseg.cohort.worklist import Worklist
 
-        if folder := ask_for_folder("Open a folder that lungseg batch wrote"):
+        if folder := dialogs.existing_folder("Open a folder that lungseg batch wrote"):
             opened = Worklist(folder)
             self.leave()
             self._list = opened
@@ -102,7 +100,7 @@ class WorklistSection:
         try:
             item = self._batch.claim(case)
         except Conflict as conflict:
-            if not slicer.util.confirmOkCancelDisplay(f"Take the case over?\n\n{conflict}", textFormat=qt.Qt.PlainText):
+            if not dialogs.confirm(f"Take the case over?\n\n{conflict}"):
                 return
             item = self._batch.claim(case, take_over=True)
         self._workspace.close()
@@ -165,7 +163,7 @@ def _verdict(item: "Item") -> str:
     if not item.reviewed_at:
         return ""
     comment = f": {item.comment}" if item.comment else ""
-    return f"{item.status.capitalize()} by {item.reviewer}, {local_time(item.reviewed_at)}{comment}"
+    return f"{item.status.capitalize()} by {item.reviewer}, {widgets.local_time(item.reviewed_at)}{comment}"
 
 
 def _row(item: "Item") -> Row:
