@@ -14,6 +14,7 @@ LEAST_RIBNESS = 0.25
 LEAST_PLATENESS = 0.5
 RIB_TO_LUNG_MM = 12
 SPINE_HALF_WIDTH_MM = 36
+LEAST_BONE_ML = 4
 GEODESIC_REACH_MM = 80
 HALF_RIB_PITCH_MM = 12
 _RIB, _SCAPULA = 1, 2
@@ -47,7 +48,9 @@ def find_rib_cage(hu: np.ndarray, bone: np.ndarray, lungs: np.ndarray, midline: 
     tube, plate = ribness(eigenvalues, BONE_CONTRAST_HU), plateness(eigenvalues, BONE_CONTRAST_HU)
     is_rib = (tube > LEAST_RIBNESS) & beside_lung[sampled]
     is_scapula = (plate > LEAST_PLATENESS) & (tube < LEAST_RIBNESS) & ~beside_lung[sampled]
-    seeds = (bone_blocks & central).astype(np.uint8) * _RIB
+    # The size limit keeps out markers and electrodes on the skin.
+    spine_and_sternum = morphology.keep_components(bone_blocks & central, LEAST_BONE_ML * 1000 / block_mm**3)
+    seeds = spine_and_sternum.astype(np.uint8) * _RIB
     seeds[sampled] = np.select([is_rib, is_scapula], [_RIB, _SCAPULA])
     nearest = morphology.extend_labels(seeds, bone_blocks, steps=round(GEODESIC_REACH_MM / block_mm))
 

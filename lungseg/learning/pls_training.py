@@ -4,7 +4,6 @@ from dataclasses import astuple
 
 import numpy as np
 
-from lungseg.imaging import morphology
 from lungseg.learning.pls_presence import calibrate_presence
 from lungseg.models.forest import Forest
 from lungseg.pipeline.analysis import Analysis
@@ -14,7 +13,7 @@ from lungseg.pls.constants import PLS
 from lungseg.pls.field import Field
 from lungseg.pls.forests import EFFUSION_COLUMNS, Forests
 from lungseg.pls.parenchyma import segment_parenchyma
-from lungseg.pls.presence import Signs
+from lungseg.pls.presence import Signs, thick_volumes_ml
 from lungseg.simulation import chest
 from lungseg.storage import Arrays, nest
 from lungseg.threads import thread_count
@@ -32,7 +31,7 @@ def pls_examples(analysis: Analysis, truth: np.ndarray) -> Arrays:
     field = Field.of(analysis.thorax, analysis.tissue)
     parenchyma = segment_parenchyma(field)
     candidates = find_candidates(field, parenchyma, find_cavities(field, parenchyma).found)
-    missed = (truth != 0) & ~field.on_lattice(parenchyma)
+    missed = (truth != 0) & (truth != chest.UNKNOWN) & ~field.on_lattice(parenchyma)
     cells = truth[field.box][candidates.region]
     members = {OTHER: cells == 0, LUNG: (cells == 1) | (cells == 2), EFFUSION: cells == chest.EFFUSION}
     shares = np.column_stack([candidates.supervoxels.means(members[kind]) for kind in sorted(members)])
@@ -45,7 +44,7 @@ def pls_examples(analysis: Analysis, truth: np.ndarray) -> Arrays:
         "rows": candidates.rows[drawn],
         "classes": shares[drawn].argmax(1).astype(np.uint8),
         "signs": np.array(astuple(Signs.of(parenchyma, field))),
-        "missed_ml": np.array(morphology.open_(missed, PLS.dense_radius_mm, field.step_mm).sum() * field.cell_ml),
+        "missed_ml": np.array(thick_volumes_ml(missed, field)),
     }
 
 

@@ -17,6 +17,8 @@ POSITION_NAMES = ("height", "backwardness", "laterality")
 CONTEXT_NAMES = (
     *("supervoxel_hu", "tissue_lung", "tissue_effusion", "connected_share"),
     *("lung_around", "effusion_around", "connected_around", "hull_around", "model_depth"),
+    *("dense_lung_widely", "effusion_widely", "connected_widely", "fluid_share_widely", "fluid_share_of_side"),
+    *("lung_behind_mm", "effusion_behind_mm", "effusion_in_front_mm", "connected_below_mm"),
 )
 FEATURE_NAMES = (*texture.NAMES, *POSITION_NAMES, *CONTEXT_NAMES)
 SEARCHED_FROM = 0.1
@@ -40,14 +42,12 @@ def find_candidates(field: Field, parenchyma: np.ndarray, cavities: np.ndarray) 
     hu, lung, effusion, connected = (volume[region] for volume in (field.hu, field.lung, field.effusion, parenchyma))
     channels = [hu.clip(-500, 150) / _HU_PER_SUPERVOXEL, *(p / _PROBABILITY_PER_SUPERVOXEL for p in (lung, effusion))]
     found = supervoxels(region, channels, round(PLS.supervoxel_mm / field.step_mm))
-    blocks = tuple(found.points.T // 2)
     rows = np.column_stack(
         [
             texture.texture_features(patches_at(field.hu, found.points, PLS.patch_radii)),
             *_position(found.points, field),
             *(found.means(values) for values in (hu, lung, effusion, connected)),
-            *(smooth(halve(volume), 2)[blocks] for volume in (field.lung, field.effusion, parenchyma, field.hull)),
-            field.depth[blocks],
+            *_surroundings(found.points, field, parenchyma),
         ]
     )
     return Candidates(region, found, rows.astype(np.float32))
@@ -58,3 +58,19 @@ def _position(points: np.ndarray, field: Field) -> list[np.ndarray]:
     z, y, x = points.T
     depth, height, width = field.hu.shape
     return [z / depth, y / height, np.abs(x + field.box[2].start - field.thorax.midline) / width]
+
+
+def _surroundings(points: np.ndarray, field: Field, parenchyma: np.ndarray) -> list[np.ndarray]:
+    """The tissue step's opinion around each point, from near to far. Fluid lies in one pool, behind the lung."""
+    blocks, wide_blocks = tuple(points.T // 2), tuple(points.T // 4)
+    lung, effusion, connected, hull = map(halve, (field.lung, field.effusion, parenchyma, field.hull))
+    near = [smooth(volume, 2)[blocks] for volume in (lung, effusion, connected, hull)]
+    dense = np.maximum(lung - connected, 0)
+    wide = [smooth(halve(volume), 8)[wide_blocks] for volume in (dense, effusion, connected)]
+    sides = field.sides[::2, ::2, ::2]
+    of_side = [np.bincount(sides.reshape(-1), volume.reshape(-1))[sides[blocks]] for volume in (dense, effusion)]
+    fluid_shares = [fluid / (solid + fluid + 1e-3) for solid, fluid, *_ in (wide, of_side)]
+    lung_mm, fluid_mm = (2 * field.step_mm * volume.cumsum(1) for volume in (lung, effusion))
+    behind_mm = [(total[:, -1:] - total)[blocks] for total in (lung_mm, fluid_mm)]
+    below_mm = 2 * field.step_mm * connected.cumsum(0)
+    return [*near, field.depth[blocks], *wide, *fluid_shares, *behind_mm, fluid_mm[blocks], below_mm[blocks]]

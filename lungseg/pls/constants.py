@@ -11,11 +11,16 @@ class PlsConstants:
     affinity_sigma_hu: float = 150.0
     parenchyma_strength: float = 0.6
     vessel_closing_mm: float = 4.0
+    nodule_ml: float = 14.0
+    """A ball 3 cm across. Anything larger is a mass."""
 
     area_step_mm: float = 8.0
     """The smoothness test compares slabs of this thickness, whatever the scan's slices are."""
-    dense_radius_mm: float = 4.0
-    """What the presence test counts as missed is at least twice as thick."""
+    sliver_radius_mm: float = 2.0
+    """Any two masks differ by a skin. What holds a ball of this radius is more than that."""
+    lesion_radius_mm: float = 6.0
+    """No vessel within a lung holds a ball of this radius."""
+    most_lesion_ml: float = 2.0
 
     cavity_seed_hu: float = -850.0
     cavity_hu: float = -700.0

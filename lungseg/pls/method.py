@@ -12,7 +12,7 @@ from lungseg.pls.cavities import find_cavities
 from lungseg.pls.chunks import cavity_changes, cut_chunks, forest_changes
 from lungseg.pls.field import Field
 from lungseg.pls.forests import Forests
-from lungseg.pls.parenchyma import segment_parenchyma
+from lungseg.pls.parenchyma import add_user_seeds, segment_parenchyma
 from lungseg.pls.presence import PresenceTest, Signs
 from lungseg.pls.stages import Stage
 from lungseg.pls.trachea import add_trachea
@@ -37,7 +37,9 @@ def propose_pls(
     part = model.part("pls")
     test, forests = PresenceTest.from_arrays(unnest("presence", part)), Forests.from_arrays(part)
     field = Field.of(thorax, tissue)
-    parenchyma = segment_parenchyma(field, seeds_mm)
+    parenchyma = segment_parenchyma(field)
+    if len(seeds_mm):
+        field, parenchyma = add_user_seeds(field, parenchyma, seeds_mm)
     presence: dict[str, Any] = test.judge(Signs.of(parenchyma, field)) | {"forced": refine, "after_cavities": None}
     stages = [Stage.CONNECTEDNESS]
     labels = np.zeros(parenchyma.shape, np.int16)

@@ -21,17 +21,25 @@ class Signs:
     lung_ml: float
     rib_cage_ml: float
     disputed_ml: float
-    """The thick regions on which the mask and the tissue step disagree. Fluid counts as missing from the mask."""
+    """Where the mask and the tissue step disagree by more than slivers. Fluid counts as missing from the mask."""
+    lesion_ml: float
+    """The part of that which is thicker than any vessel."""
 
     @classmethod
     def of(cls, mask: np.ndarray, field: Field) -> "Signs":
         disputed = ((field.lung + field.effusion > 0.5) != mask) & field.open_to_lung
         return cls(
             max(area_change(mask & (field.sides == side.value), field.step_mm) for side in Side),
-            int(mask.sum()) * field.cell_ml,
+            int(np.count_nonzero(mask)) * field.cell_ml,
             field.hull_ml,
-            int(morphology.open_(disputed, PLS.dense_radius_mm, field.step_mm).sum()) * field.cell_ml,
+            *thick_volumes_ml(disputed, field),
         )
+
+
+def thick_volumes_ml(mask: np.ndarray, field: Field) -> list[float]:
+    """Without its slivers, and without its vessels too."""
+    radii_mm = (PLS.sliver_radius_mm, PLS.lesion_radius_mm)
+    return [int(morphology.open_(mask, radius, field.step_mm).sum()) * field.cell_ml for radius in radii_mm]
 
 
 def area_change(lung: np.ndarray, step_mm: float) -> float:
@@ -77,6 +85,7 @@ class PresenceTest:
             "area_change": (signs.area_change, self.most_area_change),
             "volume_deficit": (self.volume_deficit(signs), self.most_volume_deficit),
             "disputed_ml": (signs.disputed_ml, self.most_disputed_ml),
+            "lesion_ml": (signs.lesion_ml, PLS.most_lesion_ml),
         }
         fired = [name for name, (value, limit) in tests.items() if not value <= limit]
         return {
