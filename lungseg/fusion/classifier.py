@@ -5,7 +5,8 @@ from scipy.spatial import cKDTree
 from scipy.special import softmax
 
 from lungseg.errors import InputError
-from lungseg.fusion.features import CONTEXT, FEATURES_VERSION
+from lungseg.fusion.features import CONTEXT, FEATURES_VERSION, QUANTILES, VOLUMES
+from lungseg.models.correction import Correction
 from lungseg.models.forest import Forest
 from lungseg.storage import Arrays, unnest
 
@@ -30,6 +31,19 @@ def classify_pieces(features: Arrays, part: Arrays) -> np.ndarray:
     if not len(features["context"]):
         return np.zeros((0, 3))
     return softmax(calibration_inputs(features, part) @ part["calibration"], axis=1)
+
+
+def piece_rows(features: Arrays) -> np.ndarray:
+    """[piece, feature]: the context, then the quantiles of each volume."""
+    quantiles = features["quantiles"].reshape(-1, len(VOLUMES) * QUANTILES)
+    return np.concatenate([features["context"], quantiles], axis=1, dtype=np.float32)
+
+
+def as_taught(probabilities: np.ndarray, features: Arrays, part: Arrays) -> np.ndarray:
+    """The probabilities once what a site has taught the model is taken into account."""
+    rows = piece_rows(features)
+    correction = Correction.in_part(part, rows.shape[1])
+    return correction.apply(probabilities, rows) if correction else probabilities
 
 
 def calibration_inputs(features: Arrays, part: Arrays) -> np.ndarray:

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from lungseg.anatomy.thorax import Thorax
 from lungseg.fusion.chunks import Difference, find_difference
-from lungseg.fusion.classifier import classify_pieces
+from lungseg.fusion.classifier import as_taught, classify_pieces
 from lungseg.fusion.constants import FUSION
 from lungseg.fusion.features import CONTEXT, FEATURES_VERSION, Opinions, describe_pieces
 from lungseg.fusion.rules import apply_effusion_rule, classify_slivers
@@ -32,9 +32,9 @@ def fuse(inputs: Arrays, opinions: Opinions, thorax: Thorax, shape: ShapeResult,
     sides = np.zeros(pieces.max(), int)
     sides[rows] = tissue.sides[box][in_piece]
     model_lung_ml = np.array([np.count_nonzero(shape.lungs == side) for side in (1, 2)]) * thorax.lattice.cell_ml
-    probabilities = apply_effusion_rule(
-        classify_pieces(features, model.part("chunks")), features, model_lung_ml[sides - 1]
-    )
+    part = model.part("chunks")
+    probabilities = apply_effusion_rule(classify_pieces(features, part), features, model_lung_ml[sides - 1])
+    probabilities = as_taught(probabilities, features, part)
 
     chunk_of = _merge_agreeing(pieces, sides, probabilities, features)
     cells = np.bincount(rows, minlength=len(sides))

@@ -6,19 +6,23 @@ import numpy as np
 
 from lungseg.errors import InputError
 from lungseg.imaging.pyramid import smooth
+from lungseg.models.correction import Correction
 from lungseg.models.forest import Forest
 from lungseg.pls.candidates import FEATURE_NAMES, FEATURES_VERSION, Candidates
+from lungseg.pls.field import Field
 from lungseg.storage import Arrays, nest, unnest
 from lungseg.threads import thread_map
 
 EFFUSION_COLUMNS = slice(FEATURE_NAMES.index("mean"), None)
 """Fluid has no texture of its own: its forest sees the histogram, position and context."""
+_TISSUE_COLUMNS = [FEATURE_NAMES.index(name) for name in ("tissue_lung", "tissue_effusion")]
 
 
 @dataclass(frozen=True)
 class Forests:
     texture: Forest
     effusion: Forest
+    taught: Correction | None = None
 
     @classmethod
     def from_arrays(cls, part: Arrays) -> "Forests":
@@ -29,6 +33,7 @@ class Forests:
         return cls(
             Forest.from_arrays(unnest("texture", part), len(FEATURE_NAMES)),
             Forest.from_arrays(unnest("effusion", part), len(FEATURE_NAMES[EFFUSION_COLUMNS])),
+            Correction.in_part(part, len(FEATURE_NAMES)),
         )
 
     def to_arrays(self) -> Arrays:
@@ -38,11 +43,19 @@ class Forests:
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """[lung or effusion, row]. Where the forests claim more than 1 together, both are scaled down."""
         claims = np.array([self.texture.predict(rows), self.effusion.predict(rows[:, EFFUSION_COLUMNS])])
-        return claims / np.maximum(claims.sum(0), 1)
+        claims = claims / np.maximum(claims.sum(0), 1)
+        return self.taught.apply(np.vstack([1 - claims.sum(0), claims]).T, rows).T[1:] if self.taught else claims
 
-    def maps(self, candidates: Candidates, settled_lung: np.ndarray) -> list[np.ndarray]:
-        """The probabilities of lung and of effusion in each cell, with the supervoxels' corners smoothed away."""
-        maps = np.zeros((2, *settled_lung.shape), np.float32)
-        maps[0] = settled_lung
-        maps[:, candidates.region] = self.predict(candidates.rows)[:, candidates.supervoxels.numbers]
-        return thread_map(smooth, maps)
+    def maps(self, candidates: Candidates, field: Field) -> list[np.ndarray]:
+        """The probabilities of lung and of effusion in each cell.
+
+        The forests set each supervoxel's mean, and the tissue step keeps the detail within it.
+        """
+        shifts = self.predict(candidates.rows) - candidates.rows[:, _TISSUE_COLUMNS].T
+
+        def shifted(kind: int) -> np.ndarray:
+            shift = np.zeros_like(field.lung)
+            shift[candidates.region] = shifts[kind, candidates.supervoxels.numbers]
+            return np.clip((field.lung, field.effusion)[kind] + smooth(shift), 0, 1)
+
+        return thread_map(shifted, range(2))

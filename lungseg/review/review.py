@@ -198,6 +198,11 @@ class Review:
         return self._link.scan()
 
     @property
+    def source(self) -> dict[str, Any]:
+        """The scan's path and DICOM UIDs, which can identify a patient."""
+        return dict(self._link.source)
+
+    @property
     def voxel_hash(self) -> str:
         return self._link.voxel_hash
 
