@@ -48,6 +48,7 @@ def refusing_damage(path: Path, kind: str) -> Iterator[None]:
         TypeError,
         ValueError,
         MemoryError,
+        RuntimeError,  # zipfile's word for an encrypted member or an unknown compression
         zipfile.BadZipFile,
         zlib.error,
     ) as error:
@@ -67,11 +68,12 @@ def check_format(header: Mapping[str, Any], path: Path, kind: str, version: int)
 def write_archive(path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Arrays) -> None:
     """Write a zip of one JSON header and .npy arrays. The same content gives the same bytes."""
     with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open(_HEADER, "w") as member:
-            member.write(json.dumps({"format": f"lungseg {kind}", "format_version": version, **header}).encode())
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+        # Last, so that damage which cuts the list of members short loses the header and is noticed.
+        with archive.open(_HEADER, "w") as member:
+            member.write(json.dumps({"format": f"lungseg {kind}", "format_version": version, **header}).encode())
 
 
 def read_archive(path: Path, kind: str, version: int, prefix: str = "") -> tuple[dict[str, Any], Arrays]:
@@ -83,7 +85,7 @@ def read_archive(path: Path, kind: str, version: int, prefix: str = "") -> tuple
         check_format(header, path, kind, version)
         arrays = {}
         for name in archive.namelist():
-            if name.endswith(".npy") and name.startswith(prefix):
+            if name != _HEADER and name.startswith(prefix):
                 with archive.open(name) as member:
                     arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
         return header, arrays

@@ -96,10 +96,10 @@ class Runs:
         ends = self.starts + self.lengths
         abutting = np.flatnonzero((ends[:-1] == self.starts[1:]) & (self.starts[1:] % width != 0))
         sources, targets = [abutting], [abutting + 1]
-        for step in (width, height * width):
+        for within_slice, step in ((True, width), (False, height * width)):
             first = np.searchsorted(ends, self.starts + step, side="right")
             count = np.searchsorted(self.starts, ends + step) - first
-            if step == width:
+            if within_slice:
                 count[self.starts // width % height == height - 1] = 0
             sources.append(np.repeat(np.arange(len(count)), count))
             targets.append(np.repeat(first - np.cumsum(count) + count, count) + np.arange(count.sum()))

@@ -8,7 +8,7 @@ _UNITS_PER_HU = 4
 _MOST_FLOW = np.int16(32 * _UNITS_PER_HU)
 """The primal step. Flows are the dual variables times this, so that they add to the image as they are."""
 _DUAL_SHIFT = 3
-"""The dual step is 1/8 of the primal step's inverse."""
+"""The dual step is 1/8 of the primal step's inverse. Such a long step is best for few rounds; hundreds would ring."""
 _SLAB_VOXELS = 120_000
 """So many stay in the processor's cache."""
 

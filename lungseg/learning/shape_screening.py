@@ -8,6 +8,8 @@ LEAST_LUNG_ML = 150
 MOST_CUT_CM2 = 10
 MOST_STRAY_SHARE = 0.05
 MOST_DEVIATIONS = 3.0
+HARMLESS_ERROR_MM = 1.5
+"""Half a cell of the surfaces. Where all masks are much alike, even this would stand out."""
 
 
 def flaw_of(lungs: list[MaskSurface]) -> str:
@@ -39,4 +41,5 @@ def left_out_errors_mm(shapes_mm: np.ndarray, normals: np.ndarray) -> np.ndarray
 def outliers(errors: np.ndarray) -> np.ndarray:
     """The errors that lie far above the median, in robust standard deviations."""
     excess = errors - np.median(errors)
-    return excess > MOST_DEVIATIONS * max(1.4826 * np.median(np.abs(excess)), 0.1 * np.median(errors))
+    deviation = max(1.4826 * np.median(np.abs(excess)), 0.1 * np.median(errors))
+    return (excess > MOST_DEVIATIONS * deviation) & (errors > HARMLESS_ERROR_MM)
