@@ -1,11 +1,16 @@
 """The rules for skipping, and the fixtures that are costly and so shared by the whole suite."""
 
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import SimpleITK as sitk
 
 import lungseg
+from lungseg.io.read import read_mask, read_scan
+from lungseg.models.model import shipped_model
+from lungseg.pipeline.analysis import analyse
+from lungseg.simulation.phantom import synthetic_chest
 from Testing.needs import missing_for
 from Testing.real_ct import NO_REAL_CT
 
@@ -42,9 +47,21 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session")
 def phantom():
     """The synthetic chest with disease."""
-    from lungseg.simulation.phantom import synthetic_chest
-
     return synthetic_chest()
+
+
+@pytest.fixture(scope="session")
+def phantom_analysis(phantom):
+    """What every method starts from: the thorax, the matched shape model and the tissue."""
+    return analyse(read_scan(phantom.image), shipped_model())
+
+
+@pytest.fixture(scope="session")
+def phantom_cells(phantom, phantom_analysis):
+    """The phantom's true `lungs`, `lesions` and `effusion` on the lattice."""
+    thorax = phantom_analysis.thorax
+    masks = {name: read_mask(getattr(phantom, name), thorax.scan.grid) for name in ("lungs", "lesions", "effusion")}
+    return SimpleNamespace(**{name: thorax.lattice.nearest(mask) for name, mask in masks.items()})
 
 
 @pytest.fixture(scope="session")
