@@ -11,6 +11,8 @@ from lungseg.pls.constants import PLS
 from lungseg.pls.field import Field
 
 BETWEEN_LUNG_PROBABILITY = 0.8
+BRONCHUS_GAP_MM = 6.0
+"""A pocket so near the large airways continues them. It lies between lung, at the hilum, and is not lung for that."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,12 @@ def find_cavities(field: Field, parenchyma: np.ndarray) -> Cavities:
         found = fuzzy_object(affinity.links(field.hu, free), seeds, PLS.cavity_strength)
         box = morphology.bounding_box(found)
         pockets = ndimage.label(found[box])[0][found[box]] - 1
-        opinions = (field.lung[found], BETWEEN_LUNG_PROBABILITY * _between(parenchyma & (field.lung > 0.5))[found])
-        means = [np.bincount(pockets, opinion) / np.bincount(pockets) for opinion in opinions]
-        probability[found] = np.maximum(*means)[pockets]
+        beside_airways = morphology.dilate(field.thorax.airways[field.box], BRONCHUS_GAP_MM, field.step_mm)
+        by_tissue, between, bronchus = (
+            np.bincount(pockets, volume[found]) / np.bincount(pockets)
+            for volume in (field.lung, _between(parenchyma & (field.lung > 0.5)), beside_airways)
+        )
+        probability[found] = np.maximum(by_tissue, BETWEEN_LUNG_PROBABILITY * between * (bronchus == 0))[pockets]
     return Cavities(found, probability)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from lungseg.imaging import morphology
 from lungseg.imaging.pieces import absorb, pieces_of
+from lungseg.imaging.pyramid import smooth
 from lungseg.pls.cavities import Cavities
 from lungseg.pls.field import Field
 from lungseg.pls.stages import Stage
@@ -15,8 +16,9 @@ from lungseg.review.chunk import Decision, Side
 
 OFFERED_FROM = 0.2
 SURE_FROM = 0.8
-LEAST_CHUNK_ML = 1.0
-MOST_CHUNKS = 30
+LEAST_CHUNK_ML = 2.0
+LEAST_DOUBT_ML = 4.0
+MOST_CHUNKS = 16
 
 
 class Change(IntEnum):
@@ -43,10 +45,12 @@ class _Meaning:
 _MEANINGS = {
     Change.CAVITY: _Meaning(Stage.CAVITIES, Decision.LUNG, "Air cut off by disease", "Small pockets of air"),
     Change.POSSIBLE_CAVITY: _Meaning(Stage.CAVITIES, Decision.NEITHER, "Air that is probably outside the lung"),
-    Change.LUNG: _Meaning(Stage.TEXTURE, Decision.LUNG, "Dense lung", "Vessels and slivers of dense lung"),
+    Change.LUNG: _Meaning(Stage.TEXTURE, Decision.LUNG, "Dense lung", "Vessels and small patches of dense lung"),
     Change.UNSURE_LUNG: _Meaning(Stage.TEXTURE, Decision.LUNG, "Probably dense lung"),
     Change.POSSIBLE_LUNG: _Meaning(Stage.TEXTURE, Decision.NEITHER, "Left out, but may be dense lung"),
-    Change.REMOVED: _Meaning(Stage.TEXTURE, Decision.NEITHER, "Joined to the lung's air, but probably not lung"),
+    Change.REMOVED: _Meaning(
+        Stage.TEXTURE, Decision.NEITHER, "Joined to the lung's air, but probably not lung", "Specks that are not lung"
+    ),
     Change.FLUID: _Meaning(Stage.EFFUSION, Decision.EFFUSION, "Pleural fluid", "Slivers of pleural fluid"),
     Change.POSSIBLE_FLUID: _Meaning(Stage.EFFUSION, Decision.NEITHER, "Left out, but may be pleural fluid"),
 }
@@ -78,16 +82,8 @@ def cut_chunks(
     changes: np.ndarray, lung: np.ndarray, effusion: np.ndarray, field: Field
 ) -> tuple[np.ndarray, list[Verdict]]:
     """Chunk numbers from 1 and their verdicts. The largest pieces are chunks, and the rest are grouped by side."""
-    changes = changes.copy()
-    least_cells = LEAST_CHUNK_ML / field.cell_ml
-    # Every boundary has a skin of doubt. Only doubt that is thick is worth a chunk of its own.
-    doubt = (changes == Change.UNSURE_LUNG.value) | (changes == Change.POSSIBLE_LUNG.value)
-    doubt |= changes == Change.POSSIBLE_FLUID.value
-    thin = doubt & ~morphology.dilate(morphology.erode(doubt, field.step_mm, field.step_mm), 2, 1)
-    changes[thin] = (changes[thin] == Change.UNSURE_LUNG) * Change.LUNG.value
-
-    kinds = _by_side(changes, field.sides)
-    pieces = _largest(pieces_of(kinds, least_cells))
+    changes = _calmed(changes, LEAST_DOUBT_ML / field.cell_ml)
+    pieces = _largest(pieces_of(_by_side(changes, field.sides), LEAST_CHUNK_ML / field.cell_ml))
     changes[(changes == Change.UNSURE_LUNG.value) & (pieces == 0)] = Change.LUNG
     kinds = _by_side(changes, field.sides)
     pieces = absorb(pieces, kinds, steps=2)
@@ -112,6 +108,20 @@ def cut_chunks(
     labels = np.zeros(changes.shape, np.int16)
     labels[changed] = np.searchsorted(present, numbers, side="right")
     return labels, verdicts
+
+
+def _calmed(changes: np.ndarray, least_cells: float) -> np.ndarray:
+    """Every boundary has a skin of doubt. Only doubt that is thick and sizeable is kept, and no decision changes."""
+    sure, unsure = (changes == change.value for change in (Change.LUNG, Change.UNSURE_LUNG))
+    offered = (changes == Change.POSSIBLE_LUNG.value) | (changes == Change.POSSIBLE_FLUID.value)
+    added = sure | unsure
+    unsure = added & (smooth(unsure.view(np.int8) - sure.view(np.int8), 2) > 0)
+    thick = morphology.dilate(morphology.erode(unsure | offered, 1, 1), 2, 1)
+    calm = changes.copy()
+    calm[offered & ~thick] = Change.NONE
+    calm[added] = Change.LUNG
+    calm[morphology.keep_components(unsure & thick, least_cells)] = Change.UNSURE_LUNG
+    return calm
 
 
 def _by_side(changes: np.ndarray, sides: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from lungseg.models.forest import Forest
 from lungseg.pls.candidates import FEATURE_NAMES, FEATURES_VERSION, Candidates
 from lungseg.pls.field import Field
 from lungseg.storage import Arrays, nest, unnest
-from lungseg.threads import thread_map
+from lungseg.threads import thread_map, together
 
 EFFUSION_COLUMNS = slice(FEATURE_NAMES.index("mean"), None)
 """Fluid has no texture of its own: its forest sees the histogram, position and context."""
@@ -42,7 +42,9 @@ class Forests:
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """[lung or effusion, row]. Where the forests claim more than 1 together, both are scaled down."""
-        claims = np.array([self.texture.predict(rows), self.effusion.predict(rows[:, EFFUSION_COLUMNS])])
+        claims = np.array(
+            together(lambda: self.texture.predict(rows), lambda: self.effusion.predict(rows[:, EFFUSION_COLUMNS]))
+        )
         claims = claims / np.maximum(claims.sum(0), 1)
         return self.taught.apply(np.vstack([1 - claims.sum(0), claims]).T, rows).T[1:] if self.taught else claims
 

@@ -1,14 +1,13 @@
 """Pathological lung segmentation (Mansoor et al. 2014), stage by stage."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from lungseg.anatomy.thorax import Thorax
 from lungseg.models.model import Model
 from lungseg.pls.candidates import FEATURES_VERSION, Candidates, find_candidates
-from lungseg.pls.cavities import find_cavities
+from lungseg.pls.cavities import Cavities, find_cavities
 from lungseg.pls.chunks import cavity_changes, cut_chunks, forest_changes
 from lungseg.pls.field import Field
 from lungseg.pls.forests import Forests
@@ -40,29 +39,22 @@ def propose_pls(
     parenchyma = segment_parenchyma(field)
     if len(seeds_mm):
         field, parenchyma = add_user_seeds(field, parenchyma, seeds_mm)
-    presence: dict[str, Any] = test.judge(Signs.of(parenchyma, field)) | {"forced": refine, "after_cavities": None}
+    presence = test.judge(Signs.of(parenchyma, field)) | {"forced": refine, "after_cavities": None}
     stages = [Stage.CONNECTEDNESS]
     labels = np.zeros(parenchyma.shape, np.int16)
     verdicts: list[Verdict] = []
     features: Arrays = {}
 
     if presence["pathology"] if refine is None else refine:
-        cavities = find_cavities(field, parenchyma)
         stages.append(Stage.CAVITIES)
-        changes, lung, effusion = cavity_changes(cavities), cavities.probability, np.zeros_like(field.effusion)
-        settled = parenchyma | cavities.accepted
-        presence["after_cavities"] = test.judge(Signs.of(settled, field))
-        candidates = None
+        cavities = find_cavities(field, parenchyma)
+        presence["after_cavities"] = test.judge(Signs.of(parenchyma | cavities.accepted, field))
         if refine or presence["after_cavities"]["pathology"]:
             stages += [Stage.TEXTURE, Stage.EFFUSION]
-            candidates = find_candidates(field, parenchyma, cavities.found)
-            region = candidates.region
-            lung, effusion = forests.maps(candidates, settled)
-            changes[region] = forest_changes(lung[region], effusion[region], parenchyma[region])
-            lung[cavities.found], effusion[cavities.found] = cavities.probability[cavities.found], 0
-        labels, verdicts = cut_chunks(changes, lung, effusion, field)
-        if candidates is not None:
-            features = _rows_of_chunks(candidates, labels)
+            labels, verdicts, features = _classify(field, parenchyma, cavities, forests)
+        else:
+            no_fluid = np.zeros_like(field.effusion)
+            labels, verdicts = cut_chunks(cavity_changes(cavities), cavities.probability, no_fluid, field)
 
     core, labels = field.on_lattice(parenchyma), field.on_lattice(labels)
     add_trachea(labels, verdicts, thorax.airways, tissue.sides, keep_trachea)
@@ -70,6 +62,19 @@ def propose_pls(
     layers = {stage.value: _layer(stage, labels, verdicts) for stage in stages[1:]}
     findings = {"presence": presence, "stages": [stage.value for stage in stages]}
     return Draft(core, labels, verdicts, {Stage.CONNECTEDNESS.value: core} | layers, features, findings)
+
+
+def _classify(
+    field: Field, parenchyma: np.ndarray, cavities: Cavities, forests: Forests
+) -> tuple[np.ndarray, list[Verdict], Arrays]:
+    """The chunks of the cavities and of both forests, and the rows that a decision on a chunk would label."""
+    candidates = find_candidates(field, parenchyma, cavities.found)
+    lung, effusion = forests.maps(candidates, field)
+    changes, region = cavity_changes(cavities), candidates.region
+    changes[region] = forest_changes(lung[region], effusion[region], parenchyma[region])
+    lung[cavities.found], effusion[cavities.found] = cavities.probability[cavities.found], 0
+    labels, verdicts = cut_chunks(changes, lung, effusion, field)
+    return labels, verdicts, _rows_of_chunks(candidates, labels)
 
 
 def _layer(stage: Stage, labels: np.ndarray, verdicts: list[Verdict]) -> np.ndarray:

@@ -6,27 +6,13 @@ Patches are [patch, slice, y, x] in HU. Pairs and runs are counted within slices
 import numpy as np
 
 from lungseg.pls.constants import PLS
+from lungseg.threads import thread_map
 
 NAMES = (
-    *(
-        "energy",
-        "entropy",
-        "correlation",
-        "inverse_difference_moment",
-        "inertia",
-        "cluster_shade",
-        "cluster_prominence",
-    ),
-    *(
-        "short_runs",
-        "long_runs",
-        "grey_non_uniformity",
-        "run_non_uniformity",
-        "run_percentage",
-        "low_runs",
-        "high_runs",
-    ),
-    *("short_low_runs", "short_high_runs", "long_low_runs", "long_high_runs"),
+    *("energy", "entropy", "correlation", "inverse_difference_moment", "inertia"),
+    *("cluster_shade", "cluster_prominence"),
+    *("short_runs", "long_runs", "grey_non_uniformity", "run_non_uniformity", "run_percentage"),
+    *("low_runs", "high_runs", "short_low_runs", "short_high_runs", "long_low_runs", "long_high_runs"),
     *("mean", "variance", "skewness", "kurtosis", "minimum", "maximum"),
 )
 _PATCHES_AT_ONCE = 512
@@ -34,23 +20,24 @@ _PATCHES_AT_ONCE = 512
 
 def texture_features(patches: np.ndarray) -> np.ndarray:
     """[patch, feature], in the order of NAMES."""
-    features = np.empty((len(patches), len(NAMES)), np.float32)
-    for first in range(0, len(patches), _PATCHES_AT_ONCE):
-        batch = patches[first : first + _PATCHES_AT_ONCE]
-        features[first : first + len(batch)] = np.column_stack(
-            [*_co_occurrence(batch), *_run_lengths(batch), *_histogram(batch)]
-        )
-    return features
+    if not len(patches):
+        return np.empty((0, len(NAMES)), np.float32)
+    batches = np.array_split(patches, 1 + len(patches) // _PATCHES_AT_ONCE)
+    return np.concatenate(thread_map(_features, batches), dtype=np.float32)
 
 
-def grey_levels(patches: np.ndarray, count: int) -> np.ndarray:
+def _features(patches: np.ndarray) -> np.ndarray:
+    return np.column_stack([*_co_occurrence(patches), *_run_lengths(patches), *_histogram(patches)])
+
+
+def _grey_levels(patches: np.ndarray, count: int) -> np.ndarray:
     low, high = PLS.texture_window_hu
     return np.clip((patches - low) * (count / (high - low)), 0, count - 1).astype(np.uint8)
 
 
 def _co_occurrence(patches: np.ndarray) -> list[np.ndarray]:
     count, offset = PLS.co_occurrence_levels, PLS.co_occurrence_offset
-    levels = grey_levels(patches, count)
+    levels = _grey_levels(patches, count)
     early, late, whole = slice(None, -offset), slice(offset, None), slice(None)
     directions = (
         (whole, early, whole, late),
@@ -86,7 +73,7 @@ def _run_lengths(patches: np.ndarray) -> list[np.ndarray]:
     count, size = PLS.run_length_levels, patches.shape[-1]
     grid = np.arange(size**2).reshape(size, size)
     lines = [*grid, *grid.T, *(square.diagonal(k) for square in (grid, grid[::-1]) for k in range(1 - size, size))]
-    walk = grey_levels(patches, count).reshape(-1, size**2).take(np.concatenate(lines), 1)
+    walk = _grey_levels(patches, count).reshape(-1, size**2).take(np.concatenate(lines), 1)
     starts = np.ones(walk.shape, bool)
     starts[:, 1:] = walk[:, 1:] != walk[:, :-1]
     starts[:, np.cumsum([len(line) for line in lines[:-1]])] = True
