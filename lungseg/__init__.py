@@ -7,13 +7,20 @@ from lungseg.errors import InputError
 from lungseg.version import __version__
 
 if TYPE_CHECKING:
+    from lungseg.learning.training import train
+    from lungseg.learning.training_set import TrainingSet
     from lungseg.pipeline.segment import segment
     from lungseg.review.review import Review
 
-__all__ = ["InputError", "Review", "__version__", "segment"]
+__all__ = ["InputError", "Review", "TrainingSet", "__version__", "segment", "train"]
 
 # Imported on first use: `--help` stays quick, and Slicer can load the modules before the libraries are installed.
-_HOMES = {"segment": "lungseg.pipeline.segment", "Review": "lungseg.review.review"}
+_HOMES = {
+    "segment": "lungseg.pipeline.segment",
+    "Review": "lungseg.review.review",
+    "TrainingSet": "lungseg.learning.training_set",
+    "train": "lungseg.learning.training",
+}
 
 
 def __getattr__(name: str) -> Any:

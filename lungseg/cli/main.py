@@ -1,6 +1,7 @@
 """The `lungseg` command. Commands import the engine only when they run, so that `--help` is instant."""
 
 import errno
+import signal
 from typing import Any
 
 import click
@@ -8,10 +9,12 @@ import click
 from lungseg.cli.batch import batch, tabulate
 from lungseg.cli.demo import demo
 from lungseg.cli.evaluate import evaluate
+from lungseg.cli.examples import examples
 from lungseg.cli.export import export
 from lungseg.cli.finish import finish
 from lungseg.cli.rebuild import rebuild
 from lungseg.cli.segment import segment
+from lungseg.cli.train import train
 from lungseg.errors import InputError
 from lungseg.version import __version__
 
@@ -24,6 +27,9 @@ class PlainErrors(click.Group):
     """Exit status 2 for what is refused and 1 for what fails, each with one message. Only a bug shows a traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # A scheduler's polite kill then clears drafts and unpacked scans away, as Ctrl+C does.
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -53,7 +59,9 @@ main.add_command(batch)
 main.add_command(tabulate)
 main.add_command(demo)
 main.add_command(evaluate)
+main.add_command(examples)
 main.add_command(export)
 main.add_command(finish)
 main.add_command(rebuild)
 main.add_command(segment)
+main.add_command(train)
