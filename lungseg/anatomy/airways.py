@@ -44,7 +44,7 @@ def find_airways(
     if carina is None:
         airways[box][near] = lumen
         return airways, None
-    z, y, x = (index - at for index, at in zip(np.indices(hu.shape, sparse=True), carina, strict=True))
+    z, y, x = np.ogrid[tuple(slice(-at, size - at) for size, at in zip(hu.shape, carina, strict=True))]
     main_bronchi = z**2 + y**2 + x**2 < (BRONCHUS_REACH_MM / step_mm) ** 2
     airways[box][near] = lumen & (main_bronchi | morphology.dilate(trachea & (z > 0), 10, step_mm))
     return airways, (carina[0] + near[0].start, carina[1] + near[1].start, carina[2] + near[2].start + box[2].start)

@@ -50,7 +50,7 @@ def _lattice_around_matter(scan: Scan) -> Lattice:
     if not HUMAN_WIDTH_MM[0] <= extent_mm[2] <= HUMAN_WIDTH_MM[1] or extent_mm.max() > 2 * HUMAN_WIDTH_MM[1]:
         raise no_lungs(scan, f"the body in it is {extent_mm[2]:.4g} mm wide")
     shape = np.ceil(extent_mm / SCOUT_STEP_MM - 1e-3).astype(int)
-    corner_mm = [span[0] for span in spans] * spacing_mm
+    corner_mm = spacing_mm * [span[0] for span in spans]
     return Lattice(
         tuple(shape.tolist()), SCOUT_STEP_MM, tuple(corner_mm.tolist()), scan.grid.shape, scan.grid.spacing_mm
     )

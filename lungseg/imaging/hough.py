@@ -1,13 +1,13 @@
 """The Hough transform for dark discs in the slices of a volume."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from lungseg.imaging.morphology import neighbour_pairs
 
 
-def disc_votes(hu: np.ndarray, dark: np.ndarray, radii: Sequence[float]) -> np.ndarray:
+def disc_votes(hu: np.ndarray, dark: np.ndarray, radii: Iterable[float]) -> np.ndarray:
     """For each voxel of `dark`: how many voxels of its rim lie on one circle around that voxel.
 
     Each rim voxel votes down its gradient. Votes one voxel off count too, since no airway is quite round.

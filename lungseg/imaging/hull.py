@@ -13,7 +13,7 @@ def slice_hulls(mask: np.ndarray, slices_each_way: int = 0) -> np.ndarray:
     first, last = mask.argmax(2), x[-1] - mask[..., ::-1].argmax(2)
     height = y[:, None] * along_y
     outermost = np.where(along_x > 0, last[..., None], first[..., None]) * along_x + height
-    support = np.where(mask.any(2)[..., None], outermost, -np.inf).max(1)
+    support = np.where(mask.any(2, keepdims=True), outermost, -np.inf).max(1)
     support = ndimage.maximum_filter1d(support, 2 * slices_each_way + 1, axis=0)
     limits = (support[:, None] + 1e-6 - height) / along_x
     low, high = limits[..., along_x < 0].max(2), limits[..., along_x > 0].min(2)

@@ -100,7 +100,7 @@ def extend_labels(labels: np.ndarray, into: np.ndarray, steps: int) -> np.ndarra
 
 def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
     """Of a mask that is not empty."""
-    plane = mask.any(0)
+    plane = mask.max(0)
     spans = [np.flatnonzero(line) for line in (mask.any((1, 2)), plane.any(1), plane.any(0))]
     return tuple(
         slice(max(int(span[0]) - margin, 0), min(int(span[-1]) + 1 + margin, size))

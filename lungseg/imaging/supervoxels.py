@@ -29,7 +29,7 @@ def supervoxels(mask: np.ndarray, channels: list[np.ndarray], size: int) -> Supe
     features = np.vstack([voxels / size, *channels], dtype=np.float32)
     grid = np.array(mask.shape) // size + 3
     cubes = voxels // size + 1
-    home = np.ravel_multi_index(cubes, grid)
+    home = np.ravel_multi_index(tuple(cubes), tuple(grid))
     # Besides its own cube's cluster, a voxel may join that of the nearest cube along each axis.
     strides = np.array([[grid[1] * grid[2]], [grid[2]], [1]])
     choices = [home, *(home + np.where(2 * (voxels % size) < size, -strides, strides))]

@@ -1,7 +1,6 @@
 """From a label image to the surface of each lung, in millimetres."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,11 +8,12 @@ from scipy import ndimage
 from skimage.measure import marching_cubes
 
 from lungseg.imaging.lattice import Lattice
+from lungseg.imaging.morphology import bounding_box
 from lungseg.io.grid import Grid
 from lungseg.io.read import read_mask
+from lungseg.pipeline.outside_masks import MaskSource
 from lungseg.shape.mesh import enclosed_ml, vertex_normals
 
-MaskSource = str | Path | sitk.Image
 STEP_MM = 3.0
 _MARGIN_CELLS = 3
 
@@ -47,14 +47,13 @@ def lung_surfaces(source: MaskSource) -> list[MaskSurface]:
 
 
 def _surface(lung: np.ndarray, spacing_mm: tuple[float, ...]) -> MaskSurface | None:
-    footprint = lung.any(0)
-    used = [np.flatnonzero(profile) for profile in (lung.any((1, 2)), footprint.any(1), footprint.any(0))]
-    if not len(used[0]):
+    if not lung.any():
         return None
+    box = bounding_box(lung)
     face_mm2 = np.prod(spacing_mm) / np.array(spacing_mm)
     cut_mm2 = sum(lung.swapaxes(0, axis)[[0, -1]].sum() * face_mm2[axis] for axis in range(3))
     padding = np.ceil(_MARGIN_CELLS * STEP_MM / np.array(spacing_mm)).astype(int)
-    lung = np.pad(lung[tuple(slice(index[0], index[-1] + 1) for index in used)], np.c_[padding, padding])
+    lung = np.pad(lung[box], np.c_[padding, padding])
     cells = np.ceil(np.multiply(lung.shape, spacing_mm) / STEP_MM).astype(int)
     occupancy = Lattice(tuple(cells), STEP_MM, (0.0,) * 3, lung.shape, spacing_mm).average(lung)
     occupancy = ndimage.gaussian_filter(occupancy, 0.5)
@@ -68,7 +67,7 @@ def _surface(lung: np.ndarray, spacing_mm: tuple[float, ...]) -> MaskSurface | N
     occupancy[solid & ~main] = 1
     occupancy[~solid & (pieces > 0)] = 0
     vertices, faces = surface_of(occupancy, STEP_MM)
-    vertices += (np.array([index[0] for index in used]) - padding - 0.5) * spacing_mm + STEP_MM / 2
+    vertices += (np.array([part.start for part in box]) - padding - 0.5) * spacing_mm + STEP_MM / 2
     stray_share = float(1 - sizes.max() / sizes.sum())
     normals = vertex_normals(vertices, faces)
     return MaskSurface(vertices, faces, normals, enclosed_ml(vertices, faces), stray_share, float(cut_mm2) / 100)

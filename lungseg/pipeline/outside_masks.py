@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,7 +12,7 @@ from lungseg.errors import InputError
 from lungseg.io.read import read_mask
 from lungseg.storage import Arrays
 
-MaskSource = str | Path | sitk.Image
+MaskSource: TypeAlias = str | Path | sitk.Image
 MOST_MASKS = 5
 _LEAST_LUNG_SHARE = 0.5
 

@@ -1,6 +1,7 @@
 """What the scan says about where one lung ends, read along the normals of a mesh."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -46,8 +47,8 @@ class Evidence:
         def shifted(profiles: np.ndarray, by: int = 0) -> np.ndarray:
             return profiles[:, inner + by : inner + by + 2 * reach + 1]
 
-        inside = sum(shifted(hu, -by) for by in range(1, inner + 1)) / np.float32(inner)
-        outside = sum(shifted(hu, by) for by in range(1, outer + 1)) / np.float32(outer)
+        inside = reduce(np.add, (shifted(hu, -by) for by in range(1, inner + 1))) / inner
+        outside = reduce(np.add, (shifted(hu, by) for by in range(1, outer + 1))) / outer
         # Relative to the lung's own density, so that ground glass has as good an edge as normal lung.
         rise = ((shifted(hu, 1) - shifted(hu, -1)) / (100 - np.minimum(inside, shifted(hu, -1)))).clip(0)
         seen = shifted(within(self.hu.shape, points_mm, self.step_mm))

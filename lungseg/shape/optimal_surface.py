@@ -19,7 +19,7 @@ def optimal_surface(costs: np.ndarray, neighbours: sparse.csr_array, most_step: 
     column, beside = neighbours.nonzero()
     height = max(weights.shape[1] - most_step, 0)
     gains, losses = weights < 0, weights > 0
-    arcs = [
+    arcs: list[tuple[np.ndarray | int, ...]] = [
         (nodes[:, 1:], nodes[:, :-1], _UNCUTTABLE),
         (nodes[column, most_step:], nodes[beside, :height], _UNCUTTABLE),
         (source, nodes[gains], -weights[gains]),

@@ -60,5 +60,5 @@ def _within_reach(lungs: np.ndarray, step_mm: float) -> np.ndarray:
 def _nearest_vertices(shape: ShapeResult, size: tuple[int, ...], step_mm: float) -> np.ndarray:
     """Looked up for every second block, which is as fine as the mesh."""
     tree = cKDTree(np.concatenate([surface.vertices_mm for surface in shape.surfaces.values()]))
-    centres_mm = (np.stack(np.mgrid[tuple(slice(0, count, 2) for count in size)], axis=-1) + 0.75) * step_mm
+    centres_mm = (np.moveaxis(np.mgrid[tuple(slice(0, count, 2) for count in size)], 0, -1) + 0.75) * step_mm
     return repeat_twice(tree.query(centres_mm, eps=0.2)[1].astype(np.int32), size)
