@@ -3,15 +3,10 @@
 import shutil
 
 import pytest
-from click.testing import CliRunner
 
 from lungseg import Review
-from lungseg.cli.main import main
 from Testing.batches import rows_of
-
-
-def lungseg(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+from Testing.command_line import run
 
 
 def test_a_batch_equals_segment_resumes_and_follows_a_review(phantom_file, segmented_phantom, tmp_path):
@@ -20,7 +15,7 @@ def test_a_batch_equals_segment_resumes_and_follows_a_review(phantom_file, segme
     shutil.copy(phantom_file, scans / "chest.nii")
     (scans / "cut.nii").write_bytes(phantom_file.read_bytes()[:5000])
 
-    first = lungseg("batch", scans, "-o", out, "--jobs", 1)
+    first = run("batch", scans, "-o", out, "--jobs", 1)
     assert first.exit_code == 1
     assert "1 segmented, 0 kept, 1 failed" in first.output and "1 of 2 scans" in first.output
     row, report = rows_of(out)["chest.nii"], segmented_phantom.report()
@@ -32,19 +27,19 @@ def test_a_batch_equals_segment_resumes_and_follows_a_review(phantom_file, segme
     assert "cut.nii" in rows_of(out)["cut.nii"]["reasons"]
 
     (scans / "cut.nii").unlink()
-    second = lungseg("batch", scans, "-o", out)
+    second = run("batch", scans, "-o", out)
     assert second.exit_code == 0 and "0 segmented, 1 kept, 0 failed" in second.output
 
     review = Review.open(out / "cases" / row["case"], reviewer="ada")
     chunk = max(review.chunks, key=lambda chunk: chunk.volume_ml)
     (review.reject if chunk.accepted else review.accept)(chunk.id)
     review.save_decisions()
-    assert lungseg("tabulate", out).exit_code == 0
+    assert run("tabulate", out).exit_code == 0
     [after] = rows_of(out).values()
     assert after["reviewer"] == "ada" and after["both_volume_ml"] != row["both_volume_ml"]
     assert float(after["right_volume_ml"]) == pytest.approx(review.volumes_ml()["right"], abs=0.01)
 
 
 def test_a_refusal_has_status_2(tmp_path):
-    assert lungseg("batch", tmp_path / "nothing", "-o", tmp_path / "out").exit_code == 2
-    assert lungseg("tabulate", tmp_path).exit_code == 2
+    assert run("batch", tmp_path / "nothing", "-o", tmp_path / "out").exit_code == 2
+    assert run("tabulate", tmp_path).exit_code == 2

@@ -50,7 +50,7 @@ method_options = _together(
 
 reading_options = _together(
     click.option("--hu-offset", type=float, default=0, help="Added to the values to make them HU, such as -1024."),
-    click.option("--orientation", metavar="CODE", help="The patient's true orientation, if the header's is wrong."),
+    click.option("--orientation", metavar="CODE", help="Where columns, rows and slices really run to, such as RAS."),
 )
 
 one_scan_options = _together(
@@ -68,7 +68,7 @@ one_scan_options = _together(
         metavar="X,Y,Z",
         multiple=True,
         callback=_points,
-        help="PLS: a point in the lung, in LPS millimetres. Can be repeated.",
+        help="PLS: one more seed in the lung, in LPS millimetres. Can be repeated.",
     ),
 )
 

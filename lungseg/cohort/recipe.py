@@ -1,13 +1,11 @@
 """The model and options of a batch. A case is made again when they change."""
 
-import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from lungseg.cohort.folder import digest
-from lungseg.errors import InputError
-from lungseg.io.grid import axes_of
+from lungseg.io.limits import check_corrections
 from lungseg.models.model import load_model
 from lungseg.pipeline.options import Options
 
@@ -35,10 +33,7 @@ class Recipe:
             orientation=orientation.upper() if orientation else None,
             **options,
         )
-        if recipe.orientation:
-            axes_of(recipe.orientation)
-        if not math.isfinite(recipe.hu_offset):
-            raise InputError(f"--hu-offset must be a number such as -1024, not {recipe.hu_offset}.")
+        check_corrections(recipe.hu_offset, recipe.orientation)
         _ = recipe.options
         return recipe
 

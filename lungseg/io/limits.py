@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lungseg.errors import InputError
-from lungseg.io.grid import Grid
+from lungseg.io.grid import Grid, axes_of
 
 MOST_VOXELS = 2**30
 FEWEST_SLICES = 3
@@ -18,6 +18,13 @@ NEEDED = "LungSeg needs a 3-D CT of the chest in Hounsfield units (HU), such as 
 
 def by(lengths: Sequence[float]) -> str:
     return " x ".join(f"{length:g}" for length in lengths)
+
+
+def check_corrections(hu_offset: float, orientation: str | None) -> None:
+    if orientation is not None:
+        axes_of(orientation)
+    if not math.isfinite(hu_offset):
+        raise InputError(f"--hu-offset must be a number such as -1024, not {hu_offset}.")
 
 
 def check_size(size: Sequence[int], name: str, fewest_slices: int = FEWEST_SLICES) -> None:
@@ -44,8 +51,8 @@ def check_spacing(size: Sequence[int], spacing_mm: Sequence[float], name: str) -
         np.isfinite(extent_mm).all() and shortest > 0 and SHORTEST_MM < longest < LONGEST_MM and middle < WIDEST_MM
     ):
         raise InputError(
-            f"No human lungs can be found in {name}: its header gives a voxel spacing of {by(spacing_mm)} mm, so it "
-            f"measures {by(extent_mm)} mm. Correct the spacing, which must be in millimetres (not metres, and not 0)."
+            f"{name} has a voxel spacing of {by(spacing_mm)} mm, so it measures {by(extent_mm)} mm. No human lungs "
+            "can be found at that size. Correct the spacing, which must be in millimetres (not metres, and not 0)."
         )
 
 

@@ -21,23 +21,28 @@ _SAME_PLACE_VOXELS = 0.05
 
 def read_mask(source: str | os.PathLike[str] | sitk.Image, grid: Grid) -> np.ndarray:
     """Unsigned labels in the anatomical view of `grid`. A mask on another grid is resampled."""
-    return _read(source, grid)[0]
+    return _on_grid(_open(source), grid)
+
+
+def check_mask(source: str | os.PathLike[str] | sitk.Image, grid: Grid) -> None:
+    """Refuse by its header what `read_mask` would refuse."""
+    _check_overlap(_open(source), grid)
 
 
 def read_labels(source: str | os.PathLike[str] | sitk.Image) -> tuple[np.ndarray, Grid]:
     """A mask in the anatomical view of its own grid, and that grid."""
-    return _read(source, None)
+    volume = _open(source)
+    return _on_grid(volume, volume.grid), volume.grid
 
 
-def _read(source: str | os.PathLike[str] | sitk.Image, grid: Grid | None) -> tuple[np.ndarray, Grid]:
+def _open(source: str | os.PathLike[str] | sitk.Image) -> Volume:
     if isinstance(source, sitk.Image):
         volume = volume_of_image(source, "The mask", fewest_slices=1)
     else:
         with existing(source) as path:
             volume = _open_mask(path)
     check_placement(volume.grid, volume.name)
-    grid = grid or volume.grid
-    return _on_grid(volume, grid), grid
+    return volume
 
 
 def _open_mask(path: Path) -> Volume:

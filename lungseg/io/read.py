@@ -10,10 +10,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungseg.errors import InputError
-from lungseg.io.grid import Grid, axes_of
+from lungseg.io.grid import Grid
 from lungseg.io.hounsfield import fill_with_hounsfield
 from lungseg.io.itk import volume_of_image
-from lungseg.io.limits import FEWEST_SLICES, check_placement, check_size, check_spacing
+from lungseg.io.limits import FEWEST_SLICES, check_corrections, check_placement, check_size, check_spacing
 from lungseg.io.mask import read_labels, read_mask
 from lungseg.io.regrid import MOST_SKEW, even_out, resample, squared
 from lungseg.io.scan import Scan
@@ -40,11 +40,8 @@ def read_scan(
     `series` picks a DICOM series by number, UID or a pattern for its description or kernel. `hu_offset` is added to
     the values. `orientation`, such as "RAS", says where the columns, rows and slices run to, if the header is wrong.
     """
-    if orientation is not None:
-        orientation = orientation.upper()
-        axes_of(orientation)
-    if not math.isfinite(hu_offset):
-        raise InputError(f"--hu-offset must be a number such as -1024, not {hu_offset}.")
+    orientation = orientation and orientation.upper()
+    check_corrections(hu_offset, orientation)
     if isinstance(source, sitk.Image):
         return _scan_of(volume_of_image(source, "The image", FEWEST_SLICES), {}, hu_offset, orientation)
     if isinstance(source, str | os.PathLike):

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from lungseg.errors import InputError
 from lungseg.io.dicom.series import Series
+from lungseg.io.mask import check_mask
 from lungseg.io.read import read_scan
 from lungseg.io.scan import Scan
 from lungseg.models.model import Model, load_model
@@ -46,6 +47,8 @@ def segment(
     if not isinstance(scan, Scan):
         progress(0.0, "Reading the scan")
         scan = read_scan(scan, series=series, hu_offset=hu_offset, orientation=orientation)
+    for mask in masks:
+        check_mask(mask, scan.grid)
     # Our own threads use the cores, and sums that BLAS splits would depend on how many there are.
     with threadpool_limits(1, "blas"):
         analysis = analyse(scan, loaded, progress)

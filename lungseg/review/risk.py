@@ -43,7 +43,7 @@ class Check:
 class Assessment:
     risk: float
     reasons: list[str]
-    """The weightiest first."""
+    """Concerns first, since they may be the cause of the rest; then the weightiest."""
     checks: dict[str, float]
     partial: set[Side]
 
@@ -57,9 +57,9 @@ def assess(lungs: dict[Side, Survey], concerns: Sequence[str], limits: Limits = 
     if len(present) == len(Side):
         checks.append(_balance(lungs, limits))
     figures = {check.name: round(check.figure, 4) for check in checks}
-    checks += [Check("concern", 1, limits.concern_multiple, concern) for concern in dict.fromkeys(concerns)]
     checks.sort(key=lambda check: -check.multiple)
-    worst = checks[0].multiple
+    checks[:0] = [Check("concern", 1, limits.concern_multiple, concern) for concern in dict.fromkeys(concerns)]
+    worst = max(check.multiple for check in checks)
     reasons = [check.reason for check in checks if check.multiple >= 1]
     return Assessment(int(1e4 * worst / (1 + worst)) / 1e4, reasons, figures, partial)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from lungseg.anatomy.thorax import Thorax
 from lungseg.imaging import morphology
@@ -14,8 +15,13 @@ from lungseg.tissue.classify import Tissue
 
 LEAST_POCKET_ML = 2.0
 LEAST_FREE_AIR_ML = 12.0
-FREE_AIR_HU = -965
+FREE_AIR_HU = (-965, -935)
+LEAST_CONTRAST_HU = 80
+LEAST_BULLA_ROUNDNESS = 0.4
+"""The radius of the largest ball inside, over that of a ball of the same volume."""
 FREE_AIR = "free-air"
+_PNEUMOTHORAX = Verdict(FREE_AIR, "Air with no vessels: a pneumothorax or a bulla", 0.6, 0.0, Decision.LUNG)
+_BULLA = Verdict("bulla", "Rounded air with no vessels: most likely a bulla", 0.95, 0.0, Decision.LUNG)
 
 
 def offer_effusion(draft: Draft, thorax: Thorax, tissue: Tissue) -> Draft:
@@ -31,24 +37,41 @@ def offer_effusion(draft: Draft, thorax: Thorax, tissue: Tissue) -> Draft:
 
 def offer_air(draft: Draft, thorax: Thorax, tissue: Tissue) -> Draft:
     """Offering changes no decision: air that the method took as lung stays accepted until a person says otherwise."""
-    step_mm = 2 * thorax.lattice.step_mm
     lung = draft.lung()
-    blocks = halve(lung) > 0.5
-    sides = tissue.sides[::2, ::2, ::2]
-    block_ml = step_mm**3 / 1000
+    if not lung.any():
+        return draft
+    return _offer_pockets(_offer_empty_air(draft, lung, thorax, tissue), lung, thorax, tissue)
 
-    # A pneumothorax has no vessels, so it stays as dark as the air outside over whole blocks.
-    empty = morphology.open_(blocks & (halve(thorax.hu) < FREE_AIR_HU), step_mm, step_mm)
-    on_pleura = empty & ~morphology.erode(blocks, 2 * step_mm, step_mm)
-    free = pieces_of(sides * morphology.components_touching(empty, on_pleura), LEAST_FREE_AIR_ML / block_ml)
-    # In emphysema the lung around such air is nearly as dark, and it is a bulla.
-    if free.any() and _stands_out(free > 0, blocks, halve(thorax.hu), step_mm):
-        pieces = morphology.extend_labels(repeat_twice(free, lung.shape), lung & (thorax.hu < -900), steps=4) * lung
-        verdict = Verdict(FREE_AIR, "Air with no vessels: a bulla or a pneumothorax", 0.6, 0.0, Decision.LUNG)
-        draft = _with_chunks(draft, pieces, [verdict] * int(free.max()))
 
-    lateral = np.abs(np.arange(lung.shape[2]) - thorax.midline) * thorax.lattice.step_mm > 40
-    near = repeat_twice(morphology.dilate(blocks, 20, step_mm), lung.shape) & lateral
+def _offer_empty_air(draft: Draft, lung: np.ndarray, thorax: Thorax, tissue: Tissue) -> Draft:
+    """A pneumothorax has no vessels, so it is as dark throughout as the air in the trachea."""
+    step_mm, empty_hu = thorax.lattice.step_mm, _empty_hu(thorax)
+    box = morphology.bounding_box(lung, margin=1)
+    lung, hu, sides = lung[box], thorax.hu[box], tissue.sides[box]
+    # Cells show a thin layer, and blocks of them see through noise.
+    dark = (hu < empty_hu) | repeat_twice(morphology.open_by_cube(halve(hu) < empty_hu), hu.shape)
+    rim = lung & ~morphology.erode(lung, 2 * step_mm, step_mm)
+    empty = morphology.open_by_cube(lung & dark)
+    cores = pieces_of(sides * empty, LEAST_FREE_AIR_ML / thorax.lattice.cell_ml)
+    pieces, verdicts = np.zeros_like(draft.labels), []
+    for number, extent in enumerate(ndimage.find_objects(cores), start=1):
+        near = tuple(slice(max(part.start - 8, 0), part.stop + 8) for part in extent)
+        air = cores[near] == number
+        on_pleura = (morphology.dilate(air, 2 * step_mm, step_mm) & rim[near]).any()
+        if on_pleura and _stands_out(air, lung[near], hu[near], step_mm):
+            depths = np.flatnonzero((lung & (sides == sides[near][air][0])).any((0, 2)))
+            verdicts.append(_BULLA if _is_bulla(air, extent[1], depths) else _PNEUMOTHORAX)
+            pieces[box][near][air] = len(verdicts)
+    if verdicts:
+        grown = morphology.extend_labels(pieces[box], lung & (hu < empty_hu + 40), steps=3)
+        pieces[box] = morphology.extend_labels(grown, rim, steps=2)
+    return _with_chunks(draft, pieces, verdicts)
+
+
+def _offer_pockets(draft: Draft, lung: np.ndarray, thorax: Thorax, tissue: Tissue) -> Draft:
+    step_mm = thorax.lattice.step_mm
+    lateral = np.abs(np.arange(lung.shape[2]) - thorax.midline) * step_mm > 40
+    near = repeat_twice(morphology.dilate(lung[::2, ::2, ::2], 28, 2 * step_mm), lung.shape) & lateral
     kinds = tissue.sides * (thorax.gas & near & ~lung & (draft.labels == 0))
     pockets = absorb(pieces_of(kinds, LEAST_POCKET_ML / thorax.lattice.cell_ml), kinds, steps=2)
     words = "Air beside the lung: in the bowel or the chest wall"
@@ -58,9 +81,23 @@ def offer_air(draft: Draft, thorax: Thorax, tissue: Tissue) -> Draft:
     return _with_chunks(draft, pockets, verdicts)
 
 
-def _stands_out(free: np.ndarray, lung: np.ndarray, hu: np.ndarray, step_mm: float) -> bool:
-    around = lung & morphology.dilate(free, 20, step_mm) & ~morphology.dilate(free, 8, step_mm)
-    return not around.any() or bool(np.median(hu[around]) > -915)
+def _empty_hu(thorax: Thorax) -> float:
+    """Noise and scatter brighten all air inside the body."""
+    lumen = thorax.hu[morphology.erode(thorax.airways, 4, thorax.lattice.step_mm)]
+    return float(np.clip(np.median(lumen) + 15, *FREE_AIR_HU)) if lumen.size else FREE_AIR_HU[0]
+
+
+def _is_bulla(air: np.ndarray, depth: slice, lung_depths: np.ndarray) -> bool:
+    """Pleural air spreads into a crescent, and rises to the front or, in a prone patient, the back."""
+    inner_radius = ndimage.distance_transform_edt(np.pad(air, 1)).max()
+    is_round = inner_radius > LEAST_BULLA_ROUNDNESS * (3 * air.sum() / 4 / np.pi) ** (1 / 3)
+    return bool(is_round and depth.start > lung_depths[0] + 3 and depth.stop < lung_depths[-1] - 2)
+
+
+def _stands_out(air: np.ndarray, lung: np.ndarray, hu: np.ndarray, step_mm: float) -> bool:
+    """In emphysema the lung around such air is nearly as dark."""
+    around = lung & morphology.dilate(air, 16, step_mm) & ~morphology.dilate(air, 6, step_mm)
+    return not around.any() or bool(np.median(hu[around]) > np.median(hu[air]) + LEAST_CONTRAST_HU)
 
 
 def _means(values: np.ndarray, pieces: np.ndarray) -> list[float]:
