@@ -15,6 +15,7 @@ def app(tmp_path, monkeypatch):
     from Testing.host.application import start
 
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("LOGNAME", "ada")
     app = start()
     app.questions.clear()

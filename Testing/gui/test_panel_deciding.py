@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import slicer
@@ -5,7 +7,18 @@ import slicer
 from lungseg import Review
 from lungseg.gui import palette
 from Testing.gui.reviewer import ras, stored_decisions
-from Testing.proposals import BUBBLE, CHUNK_BOXES, FLUID, LUNG_BOXES, MASS, MISSED, MIXED, SLIVERS
+from Testing.proposals import (
+    BUBBLE,
+    CHUNK_BOXES,
+    FLUID,
+    LUNG_BOXES,
+    MASS,
+    MISSED,
+    MIXED,
+    SLIVERS,
+    small_proposal,
+    small_scan,
+)
 
 SLICERS_OWN_KEYS = "bfgrstv"
 
@@ -21,7 +34,7 @@ def tint(user, box):
 def test_the_table_lists_chunks_in_review_order_and_starts_on_the_first(reviewing, case):
     assert reviewing.ids() == [*(chunk.id for chunk in Review.open(case).chunks), SLIVERS]
     first = {"#": "3", "Side": "Left", "ml": "63", "HU": "29", "Sure": "55%", "Decision": "Rejected?"}
-    assert reviewing.rows("Chunks")[0] == first | {"What it is": "Only in the shape model"}
+    assert reviewing.rows("Chunks")[0] == first | {"Where it came from": "Only in the shape model"}
     assert reviewing.picked() == [MIXED]
 
 
@@ -185,11 +198,34 @@ def test_risk_reasons_and_measurements_are_shown_and_follow_the_review(reviewing
         return report
 
     reviewing.unfold("Measurements")
-    assert "Needs review" in reviewing.reads()
+    if reviewing.buttons("Show all"):
+        reviewing.click("Show all")
+    assert "needs review" in reviewing.reads()
     assert "Slices: 3 mm. Kernel: B30f." in reviewing.reads()
     before = check()
     reviewing.click("Accept")
     assert check()["reasons"] != before["reasons"]
+
+
+def test_a_long_list_of_reasons_starts_with_the_weightiest_and_can_be_unfolded(user, tmp_path):
+    scan = replace(small_scan(), warnings=("First warning.", "Use --orientation LPS.", "Third.", "Last warning."))
+    Review(replace(small_proposal(scan), concerns=("A grave concern.",)), scan).save(tmp_path / "doubtful")
+    user.click("Open case", tmp_path / "doubtful")
+    assert "A grave concern." in user.reads()
+    assert "Last warning." not in user.reads()
+    user.click("Show all")
+    assert "Use Options > Orientation LPS.\n• Third.\n• Last warning." in user.reads()
+
+
+def test_the_picked_chunk_has_a_ring_that_stands_out_from_it(reviewing):
+    def pixels_of(chunk, grey):
+        return np.count_nonzero((reviewing.look_at(ras(CHUNK_BOXES[chunk])).pixels()[100:180, 120:200] == grey).all(2))
+
+    reviewing.press("w")
+    for chunk, grey in ((BUBBLE, 255), (MASS, 0)):
+        before = pixels_of(chunk, grey)
+        reviewing.pick(chunk)
+        assert pixels_of(chunk, grey) > before + 50
 
 
 def test_other_modules_never_see_the_overlay(reviewing, app):

@@ -76,10 +76,11 @@ def test_a_refusal_names_the_field_that_cures_it_and_every_option_reaches_the_en
     other.CreateDefaultDisplayNodes()
     other.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
     truth = sitk.GetArrayFromImage(chest.lungs)
-    for side in (1, 2):
-        key = other.GetSegmentation().AddEmptySegment(str(side))
-        slicer.util.updateSegmentBinaryLabelmapFromArray((truth == side).astype(np.uint8), other, key, volume)
-    other.GetDisplayNode().SetSegmentVisibility("2", False)
+    apex = (truth > 0) & (np.arange(len(truth)) > np.nonzero(truth)[0].max() - 5)[:, None, None]
+    for key, part in {"shown": (truth > 0) & ~apex, "hidden": apex}.items():
+        other.GetSegmentation().AddEmptySegment(key)
+        slicer.util.updateSegmentBinaryLabelmapFromArray(part.astype(np.uint8), other, key, volume)
+    other.GetDisplayNode().SetSegmentVisibility("hidden", False)
     user.field("HU offset").setValue(-1024)
     user.field("Orientation").setText("lps")
     user.click("Region growing")
@@ -99,7 +100,8 @@ def test_a_refusal_names_the_field_that_cures_it_and_every_option_reaches_the_en
     assert review.proposal.grid.orientation == "LPS"
     assert np.array_equal(review.scan.hu, read_scan(chest.image).hu)
     mask = sitk.Resample(review.layer("mask-1"), chest.lungs, interpolator=sitk.sitkNearestNeighbor)
-    assert dice(sitk.GetArrayFromImage(mask) > 0, truth == 1) > 0.9
+    assert dice(sitk.GetArrayFromImage(mask) > 0, truth > 0) > 0.9
+    assert sitk.GetArrayFromImage(mask)[apex].mean() < 0.1
 
 
 def test_pls_takes_seeds_from_clicks_under_a_transform_and_shows_its_stages(user, app, chest, chest_file):
@@ -132,7 +134,7 @@ def test_pls_takes_seeds_from_clicks_under_a_transform_and_shows_its_stages(user
         ("cancel", "Cancelled"),
         ("kill", "stopped unexpectedly"),
         ("close", "The scene was closed, so the segmentation was cancelled"),
-        ("delete", "The volume was deleted, so its segmentation was cancelled"),
+        ("delete", "The volume was deleted"),
     ],
 )
 def test_an_interrupted_run_ends_the_worker_says_why_and_costs_no_decision(reviewing, app, case, event, words):

@@ -88,12 +88,20 @@ def add_slice_display(segmentation: Node) -> Node:
     return add_private_display(segmentation, display)
 
 
+def unshare(segment: Any) -> None:
+    """Before it goes, or else Slicer erases it from the shared labelmap voxel by voxel, which takes seconds."""
+    segment.AddRepresentation(LABELMAP, slicer.vtkOrientedImageData())
+
+
 def remove(node: Node) -> None:
     if in_scene(node):
         displays = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
         for part in (node, *displays):
             if in_scene(part):
                 slicer.mrmlScene.RemoveNode(part)
+    if node and node.IsA("vtkMRMLSegmentationNode"):
+        for key in node.GetSegmentation().GetSegmentIDs():
+            unshare(node.GetSegmentation().GetSegment(key))
 
 
 @contextmanager

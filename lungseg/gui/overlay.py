@@ -12,18 +12,23 @@ from lungseg.gui.surfaces import Surface, coarsen, lung_surface
 from lungseg.gui.volumes import Node, index_to_ras
 from lungseg.imaging.run_algebra import paint, with_labels
 from lungseg.imaging.runs import Runs
-from lungseg.review.chunk import Side
+from lungseg.review.chunk import Decision
 from lungseg.review.state import ReviewChunk
 
 if TYPE_CHECKING:
     from lungseg import Review
 
-_LUNGS = {Side.RIGHT: Paint(palette.RIGHT, palette.LUNG_FILL), Side.LEFT: Paint(palette.LEFT, palette.LUNG_FILL)}
+_LUNGS = [Paint(colour, 0.0) for colour in (palette.RIGHT, palette.LEFT)]
+"""Outlines alone, so that the parenchyma keeps its grey values."""
 _EDITS = [Paint(c, palette.PERSON_FILL) for c in (palette.RIGHT, palette.LEFT, palette.EFFUSION, palette.REJECTED)]
-_FIXED = dict(enumerate([*_LUNGS.values(), *_EDITS], start=1))
+_FIXED = dict(enumerate([*_LUNGS, *_EDITS], start=1))
+_NAMES = "Right lung", "Left lung", "Edit: right lung", "Edit: left lung", "Edit: effusion", "Edit: erased"
+"""For Slicer's Data Probe."""
 BEFORE_CHUNKS = len(_FIXED)
 """A chunk's label in the overlay is its id plus this."""
 _CHUNK_STEP_MM = 2.0
+_RING_PIXELS = 3
+_LOOKS_BRIGHT_HU = -300
 
 
 class Overlay:
@@ -32,25 +37,25 @@ class Overlay:
         self._painted: dict[int, Paint] = {}
         self._picked: set[int] = set()
         chunks = [*review.chunks, *review.groups]
-        labels, to_ras = _label_box(review)
+        (lungs, lungs_to_ras), (labels, to_ras) = (_boxed(review, runs) for runs in (_lungs(review), _parts(review)))
         self._slices = slicer.vtkMRMLSegmentationNode()
         self._slices.SetName("LungSeg review")
-        image = nodes.labelmap(labels, to_ras)
-        for label in (*_FIXED, *(chunk.id + BEFORE_CHUNKS for chunk in chunks)):
-            segment = nodes.new_segment(image, label, str(label), palette.PICKED)
+        below, above = nodes.labelmap(lungs, lungs_to_ras), nodes.labelmap(labels, to_ras)
+        names = dict(zip(_FIXED, _NAMES, strict=True)) | {c.id + BEFORE_CHUNKS: f"Chunk {c.id}" for c in chunks}
+        for label, name in names.items():
+            image = below if label <= len(_LUNGS) else above
+            segment = nodes.new_segment(image, label, name, palette.PICKED)
             self._slices.GetSegmentation().AddSegment(segment, str(label))
         nodes.add_private_segmentation(self._slices)
-        self._colours, self._highlight = (nodes.add_slice_display(self._slices) for _ in range(2))
-        with nodes.one_update(self._highlight):
-            self._highlight.SetAllSegmentsVisibility(False)
-            self._highlight.SetVisibility2DFill(False)
+        self._colours = nodes.add_slice_display(self._slices)
+        self._ring = _add_ring(self._slices, chunks)
 
         coarse, coarse_to_ras = coarsen(labels, to_ras, _CHUNK_STEP_MM)
         self._label_count = max((chunk.id for chunk in chunks), default=0) + BEFORE_CHUNKS + 1
-        solid, side = np.zeros((2, self._label_count), np.uint16)
+        solid = np.zeros(self._label_count, np.uint16)
         listed = [chunk.id + BEFORE_CHUNKS for chunk in review.chunks]
-        solid[listed], side[1:5] = listed, [*Side, *Side]
-        self.lungs = lung_surface(side[coarse], coarse_to_ras)
+        solid[listed] = listed
+        self.lungs = lung_surface(lungs, lungs_to_ras)
         self._chunks = Surface("LungSeg chunks", solid[coarse], coarse_to_ras)
         self.nodes: list[Node] = [self._slices, self.lungs.node, self._chunks.node]
 
@@ -72,10 +77,10 @@ class Overlay:
                     self._colours.SetSegmentOpacity2DOutline(str(label), wanted.outline)
             self._colours.SetVisibility2DFill(not look.outlines_only)
             self._colours.SetVisibility(not look.hidden)
-        with nodes.one_update(self._highlight):
+        with nodes.one_update(self._ring):
             for label in picked ^ self._picked:
-                self._highlight.SetSegmentVisibility(str(label), label in picked)
-            self._highlight.SetVisibility(not look.hidden)
+                self._ring.SetSegmentVisibility(str(label), label in picked)
+            self._ring.SetVisibility(not look.hidden)
         if paints != self._painted or picked != self._picked:
             colours = np.zeros((self._label_count, 3))
             for label, wanted in paints.items():
@@ -86,18 +91,41 @@ class Overlay:
             surface.node.SetDisplayVisibility(not look.hidden)
 
 
+def _add_ring(node: Node, chunks: Sequence[ReviewChunk]) -> Node:
+    """The thick outline of picked chunks: white around air, and black around tissue."""
+    display = nodes.add_slice_display(node)
+    with nodes.one_update(display):
+        display.SetAllSegmentsVisibility(False)
+        display.SetVisibility2DFill(False)
+        display.SetSliceIntersectionThickness(_RING_PIXELS)
+        for chunk in chunks:
+            if chunk.mean_hu > _LOOKS_BRIGHT_HU:
+                display.SetSegmentOverrideColor(str(chunk.id + BEFORE_CHUNKS), 0, 0, 0)
+    return display
+
+
 def _paint(chunk: ReviewChunk, is_picked: bool) -> Paint:
     """Slivers that a rule decided would clutter every edge, so they look like what they became."""
     if not chunk.is_group or chunk.decided_by or is_picked:
         return palette.paint_of(chunk)
-    return _LUNGS[chunk.side] if chunk.accepted else Paint(palette.REJECTED, 0.0, 0.0)
+    return Paint(palette.EFFUSION, palette.CLASSIFIER_FILL * (chunk.decision is Decision.EFFUSION), 0.0)
 
 
-def _label_box(review: "Review") -> tuple[np.ndarray, np.ndarray]:
-    """The box around everything that is drawn, and the matrix that places it."""
-    chunks = review.chunk_ids
-    runs = Runs.join([review.proposal.core, with_labels(chunks, chunks.labels.astype(np.int32) + BEFORE_CHUNKS)])
-    runs = paint(runs, with_labels(review.edits, review.edits.labels + len(_LUNGS)))
+def _lungs(review: "Review") -> Runs:
+    """With the slivers that a rule took as lung, so that each lung has one clean outline."""
+    proposal = review.proposal
+    sides = np.array([0, *(chunk.side * (chunk.is_group and chunk.accepted) for chunk in proposal.chunks)], np.uint8)
+    return paint(proposal.core, proposal.chunk_ids.relabel(sides))
+
+
+def _parts(review: "Review") -> Runs:
+    chunks, edits = review.chunk_ids, review.edits
+    labelled = with_labels(chunks, chunks.labels.astype(np.int32) + BEFORE_CHUNKS)
+    return paint(labelled, with_labels(edits, edits.labels + len(_LUNGS)))
+
+
+def _boxed(review: "Review", runs: Runs) -> tuple[np.ndarray, np.ndarray]:
+    """The box around the runs, and the matrix that places it."""
     labels, corner = nodes.cropped(runs)
     return labels, index_to_ras(review.proposal.grid, corner)
 

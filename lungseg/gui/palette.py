@@ -13,7 +13,7 @@ Colour = tuple[float, ...]
 RIGHT, LEFT, EFFUSION = (segment.color for segment in SEGMENTS)
 ACCEPTED, REJECTED, UNSURE, PICKED = (0.0, 0.62, 0.45), (0.84, 0.37, 0.0), (0.94, 0.89, 0.26), (1.0, 1.0, 1.0)
 LAYER = (0.9, 0.62, 0.0)
-LUNG_FILL, CLASSIFIER_FILL, PERSON_FILL = 0.1, 0.2, 0.6
+CLASSIFIER_FILL, PERSON_FILL = 0.25, 0.6
 WORDS = {Decision.LUNG: "Accepted", Decision.NEITHER: "Rejected", Decision.EFFUSION: "Effusion"}
 COLOURS = {Decision.LUNG: ACCEPTED, Decision.NEITHER: REJECTED, Decision.EFFUSION: EFFUSION}
 

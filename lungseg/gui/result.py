@@ -41,8 +41,7 @@ def write(node: Node, result: Runs, grid: Grid) -> None:
     segmentation = node.GetSegmentation()
     with nodes.one_update(node):
         for key in set(SEGMENT_IDS.values()).intersection(segmentation.GetSegmentIDs()):
-            # Unshared first, or else Slicer would erase it from the shared labelmap voxel by voxel.
-            segmentation.GetSegment(key).AddRepresentation(nodes.LABELMAP, slicer.vtkOrientedImageData())
+            nodes.unshare(segmentation.GetSegment(key))
             segmentation.RemoveSegment(key)
         others = segmentation.GetSegmentIDs()
         for kind in SEGMENTS:

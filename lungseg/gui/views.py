@@ -49,14 +49,20 @@ def set_window(volume: Node, name: str, hu_offset: float) -> None:
 
 
 def frame(model: Node) -> None:
-    """Fill the 3D views with a model, seen from the front."""
+    """Zoom the slice views to the size of a model, and fill the 3D views with it, seen from the front."""
     bounds = [0.0] * 6
     model.GetRASBounds(bounds)
     low, high = np.reshape(bounds, (3, 2)).T
     if np.all(high > low):
         centre, distance = (low + high) / 2, _TO_PUT_THE_CHEST_IN_VIEW * np.linalg.norm(high - low)
+        for node in (widget.mrmlSliceNode() for widget in slice_widgets()):
+            width, height, depth = node.GetFieldOfView()
+            zoom = max(high - low) / min(width, height)
+            node.SetFieldOfView(zoom * width, zoom * height, depth)
+            node.JumpSliceByCentering(*centre)
         for widget in three_d_widgets():
             widget.mrmlViewNode().SetBoxVisible(False)
+            widget.mrmlViewNode().SetAxisLabelsVisible(False)
             camera = widget.threeDView().cameraNode()
             camera.SetFocalPoint(*centre)
             camera.SetPosition(centre[0], centre[1] + distance, centre[2])

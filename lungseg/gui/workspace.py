@@ -1,6 +1,7 @@
 """The chosen volume and its review: starting, opening, resuming and closing one."""
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,6 +104,7 @@ class Workspace(Desk):
             lambda job: job.run("segment", request.arguments(volume, job.scratch, slot.own_folder)),
             lambda _: self._open_slot(slot, volume),
         )
+        import_module("lungseg.gui.session")  # while the worker runs, not after it
 
     def open_case(self, folder: Path) -> bool:
         """Returns whether its scan had to be loaded into the scene."""

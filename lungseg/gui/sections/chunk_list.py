@@ -9,7 +9,7 @@ from lungseg.gui.workspace import Workspace
 if TYPE_CHECKING:
     from lungseg.review.state import ReviewChunk
 
-_TITLES = "#", "Side", "ml", "HU", "What it is", "Sure", "Decision"
+_TITLES = "#", "Side", "ml", "HU", "Where it came from", "Sure", "Decision"
 
 
 class ChunkList:
@@ -33,7 +33,9 @@ class ChunkList:
         self._table.show([_row(chunk) for chunk in listed])
         self._table.pick([row for row, chunk in enumerate(listed) if chunk.id in session.picked])
         decided, unsure = sum(bool(chunk.decided_by) for chunk in chunks), sum(map(palette.is_unsure, chunks))
-        self._progress.setText(f"Is it lung?  {decided} of {len(chunks)} decided, {unsure} still unsure")
+        self._progress.setText(
+            f"Chunks that may or may not be lung: {decided} of {len(chunks)} decided, {unsure} unsure"
+        )
         picked = [session.review.chunk(chunk_id) for chunk_id in session.picked]
         if len(picked) == 1:
             self._detail.setText(_story(picked[0]))

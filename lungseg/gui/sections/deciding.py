@@ -28,7 +28,7 @@ class Deciding:
             return made
 
         self._decisions = widgets.row(
-            decision("Accept", "A", "It is lung, diseased or not.", Decision.LUNG),
+            decision("Accept as lung", "A", "It is lung, diseased or not.", Decision.LUNG),
             decision("Reject", "X", "It is neither lung nor pleural fluid.", Decision.NEITHER),
             decision("Effusion", "E", "It is pleural fluid.", Decision.EFFUSION),
         )

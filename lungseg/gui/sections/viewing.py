@@ -22,9 +22,9 @@ def legend() -> widgets.Widget:
     return widgets.column(
         widgets.row(*decisions, entry("Unsure", palette.UNSURE, 1.0)),
         widgets.row(
-            entry("Faint: the classifier", grey, palette.CLASSIFIER_FILL),
+            entry("Faint: automatic", grey, palette.CLASSIFIER_FILL),
             entry("Strong, ✓: a person", grey, palette.PERSON_FILL),
-            entry("Picked", palette.PICKED, 0.0),
+            entry("Black or white: picked", palette.PICKED, 0.0),
         ),
     )
 
