@@ -11,6 +11,7 @@ from lungseg.pls.constants import PLS
 from lungseg.pls.field import Field
 
 BETWEEN_LUNG_PROBABILITY = 0.8
+WALL_MM = 4.0
 BRONCHUS_GAP_MM = 6.0
 """A pocket so near the large airways continues them. It lies between lung, at the hilum, and is not lung for that."""
 
@@ -20,7 +21,7 @@ class Cavities:
     found: np.ndarray
     """Every pocket, the bowel's and the oesophagus's too."""
     probability: np.ndarray
-    """That a cell is lung: one value for each pocket, and 0 elsewhere."""
+    """That a cell is lung: one value for each pocket, the tissue step's in a cavity's wall, and 0 elsewhere."""
 
     @property
     def accepted(self) -> np.ndarray:
@@ -43,6 +44,8 @@ def find_cavities(field: Field, parenchyma: np.ndarray) -> Cavities:
             for volume in (field.lung, _between(parenchyma & (field.lung > 0.5)), beside_airways)
         )
         probability[found] = np.maximum(by_tissue, BETWEEN_LUNG_PROBABILITY * between * (bronchus == 0))[pockets]
+        walls = morphology.dilate(probability > 0.5, WALL_MM, field.step_mm) & free & ~found & (field.lung > 0.5)
+        probability[walls] = field.lung[walls]
     return Cavities(found, probability)
 
 
