@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from collections import Counter
 from dataclasses import replace
+from importlib.util import find_spec
 
 import nibabel
 import numpy as np
@@ -26,6 +27,7 @@ from Testing.dicom_files import IDENTITY, enhanced, save, slices_of
 from Testing.proposals import GRID, MASS, MIXED, proposal_from, small_proposal, small_review, small_scan
 from Testing.real_ct import needs_real_ct, scan_path
 
+needs_highdicom = pytest.mark.skipif(not find_spec("highdicom"), reason="needs highdicom, the dicom-seg extra")
 IMAGE = GRID.to_image(small_scan().hu)
 
 
@@ -65,6 +67,7 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("kind", SOURCES)
+@needs_highdicom
 def test_dcmqi_reads_the_same_voxels_from_the_seg(tmp_path, kind):
     review = case_of(save(SOURCES[kind](), tmp_path / "ct"), tmp_path)
     assert run(review.folder, "-o", tmp_path / "seg.dcm").exit_code == 0
@@ -74,6 +77,7 @@ def test_dcmqi_reads_the_same_voxels_from_the_seg(tmp_path, kind):
 
 
 @needs_real_ct
+@needs_highdicom
 def test_a_seg_of_a_scanners_own_series(tmp_path):
     scan = read_scan(scan_path("train/lungdx_A0002"))
     core = (scan.hu < -700) * np.uint8(1)
@@ -95,6 +99,7 @@ def frames_by_source(path):
     return found
 
 
+@needs_highdicom
 def test_the_seg_of_a_zipped_series_belongs_to_its_patient_and_follows_the_review(tmp_path):
     slices = slices_of(IMAGE, SpecificCharacterSet="ISO_IR 100", PatientName="Müller^Jörg")
     review = case_of(shutil.make_archive(tmp_path / "ct", "zip", save(slices, tmp_path / "ct")), tmp_path)
@@ -111,6 +116,7 @@ def test_the_seg_of_a_zipped_series_belongs_to_its_patient_and_follows_the_revie
     )
 
 
+@needs_highdicom
 def test_the_seg_of_a_tilted_series_with_a_gap_lies_on_the_acquired_slices(tmp_path):
     slices = slices_of(IMAGE)
     for index, header in enumerate(slices):
@@ -132,6 +138,7 @@ def test_the_seg_of_a_tilted_series_with_a_gap_lies_on_the_acquired_slices(tmp_p
     assert "no longer the scan" in run(tmp_path / "case", "-o", tmp_path / "other.dcm").output
 
 
+@needs_highdicom
 def test_a_seg_of_a_converted_scan_needs_its_series(tmp_path):
     review = small_review(tmp_path / "ct.nii.gz")
     review.save(tmp_path / "case")

@@ -78,7 +78,8 @@ def _fit_classifier(examples: Arrays, kind: str, neighbours: int, paper_features
     if kind == "knn":
         arrays = {"rows": rows.astype(np.float16), "classes": classes.astype(np.uint8), "k": np.array(neighbours)}
     elif kind == "logistic":
-        fitted = LogisticRegression(C=0.3, max_iter=500).fit(rows, classes, _weights(pure))
+        # Lighter examples make the penalty stronger; its own parameter differs between scikit-learn's versions.
+        fitted = LogisticRegression(max_iter=500).fit(rows, classes, 0.3 * _weights(pure))
         arrays = {"weights": fitted.coef_.T, "biases": fitted.intercept_}
     else:
         rest = classes != LUNG
