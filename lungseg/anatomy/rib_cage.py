@@ -56,7 +56,7 @@ def find_rib_cage(hu: np.ndarray, bone: np.ndarray, lungs: np.ndarray, midline: 
 
     # A slice cuts each rib once, and cartilage is no bone: nearby slices and the lungs fill the gaps.
     hull = slice_hulls((nearest == _RIB) | lungs, round(HALF_RIB_PITCH_MM / block_mm))
-    level = beside_lung.any((1, 2))
+    level = beside_lung.max((1, 2))
     hull[~(np.logical_or.accumulate(level) & np.logical_or.accumulate(level[::-1])[::-1])] = False
     return RibCage(nearest == _RIB, nearest == _SCAPULA, hull, block_mm)
 

@@ -1,6 +1,7 @@
 """Pathological lung segmentation (Mansoor et al. 2014), stage by stage."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def propose_pls(
     parenchyma = segment_parenchyma(field)
     if len(seeds_mm):
         field, parenchyma = add_user_seeds(field, parenchyma, seeds_mm)
-    presence = test.judge(Signs.of(parenchyma, field)) | {"forced": refine, "after_cavities": None}
+    presence: dict[str, Any] = test.judge(Signs.of(parenchyma, field)) | {"forced": refine, "after_cavities": None}
     stages = [Stage.CONNECTEDNESS]
     labels = np.zeros(parenchyma.shape, np.int16)
     verdicts: list[Verdict] = []
