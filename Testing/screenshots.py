@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from Testing.host.application import start
 from Testing.host.user import User
 
-VIEW_SIZE = 540, 440
+VIEW_SIZE = 540, 450
 
 
 def picture(app):

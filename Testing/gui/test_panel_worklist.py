@@ -41,6 +41,9 @@ def test_a_study_is_worked_through_from_the_riskiest_case(user, batch):
     user.click("Open batch", batch)
     assert list(listed(user)) == ["<b>worst.nii", "middling.nii", "calm.nii", "broken.nii"]
     assert "<b>worst.nii (" in user.reads()
+    for section in ("Options", "Training", "Measurements"):
+        user.unfold(section)
+    assert not user.overlapping()
     user.click("Accept")
     user.press("a mass, taken as lung", user.field("Comment"))
     user.click("Sign off")

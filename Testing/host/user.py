@@ -1,6 +1,7 @@
 """A person at the host's window, who can reach only what is shown and enabled."""
 
 import time
+from itertools import combinations
 
 import slicer
 from PyQt5 import QtCore, QtTest, QtWidgets
@@ -85,6 +86,14 @@ class User:
 
     def reads(self):
         return "\n".join(label.text() for label in self.shown(QtWidgets.QLabel) if label.text())
+
+    def overlapping(self):
+        """Widgets that their layout has squeezed over one another."""
+        shown = self.shown(QtWidgets.QWidget)
+        self.app.process_events()
+        laid_out = [w for w in shown if w.parent().layout() and w.parent().layout().indexOf(w) >= 0]
+        pairs = (pair for pair in combinations(laid_out, 2) if pair[0].parent() is pair[1].parent())
+        return [(one, other) for one, other in pairs if one.geometry().intersects(other.geometry())]
 
     def wait(self, condition, seconds=300):
         end = time.monotonic() + seconds

@@ -1,5 +1,7 @@
 """The review panel: its sections put together, and kept in step with the workspace."""
 
+from typing import Protocol
+
 import qt
 
 from lungseg.gui import views, widgets
@@ -24,6 +26,10 @@ _REPORT_AFTER_IDLE_MS = 1200
 """Measuring takes longer than a decision may, so it waits for a pause."""
 
 
+class Section(Protocol):
+    def refresh(self) -> None: ...
+
+
 class Panel:
     def __init__(self, workspace: Workspace, method: MethodOptions) -> None:
         self._workspace, self._keys = workspace, Keys()
@@ -33,7 +39,7 @@ class Panel:
         status, findings, chunks = Status(workspace), Findings(workspace), ChunkList(workspace)
         deciding, viewing = Deciding(workspace, self._keys), Viewing(workspace, self._keys)
         finishing, measurements, training = Finishing(workspace), Measurements(workspace), Training(workspace)
-        self._sections = [
+        self._sections: list[Section] = [
             start,
             options,
             worklist,
@@ -54,12 +60,12 @@ class Panel:
         self.widget = widgets.column(
             start.widget,
             options.widget,
+            training.widget,
             worklist.widget,
             status.widget,
             self._review,
             worklist.verdict_widget,
             measurements.widget,
-            training.widget,
             self._spare_room,
         )
         for stretching in (self._review, self._spare_room):

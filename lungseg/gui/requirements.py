@@ -44,7 +44,8 @@ def offline_advice(wanted: list[Requirement]) -> str:
     quoted = " ".join(f'"{text}"' for text in _specifiers(wanted))
     held = " ".join(f"{name}=={metadata.version(name)}" for name in ("numpy", "scipy"))
     return (
-        "The packages could not be installed; this computer may be offline. On one that is online and has the same "
-        f"Slicer, run\n\nPythonSlicer -m pip wheel -w wheels {quoted} {held}\n\nCopy the folder here and run\n\n"
+        "The packages could not be installed; Slicer's error log (Ctrl+0) says why. If this computer is offline: on "
+        f"one that is online and has the same Slicer, run\n\nPythonSlicer -m pip download -d wheels {quoted} {held}"
+        "\n\nCopy the folder here and run\n\n"
         f"PythonSlicer -m pip install --no-index --find-links wheels {quoted} {held}"
     )

@@ -38,8 +38,8 @@ class Table:
         height = table.fontMetrics().height() + 6
         table.verticalHeader().setMinimumSectionSize(height)
         table.verticalHeader().setDefaultSectionSize(height)
+        table.resizeColumnsToContents()
         table.setMinimumHeight(height * (least_rows + 1) + 8)
-        table.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Ignored)
 
     def on_pick(self, action: Callable[[list[int]], None]) -> None:
         """For the user's picks only, not for those of `pick`."""

@@ -84,7 +84,7 @@ def index_to_ras(grid: "Grid", corner: ArrayLike = (0, 0, 0)) -> np.ndarray:
     """The matrix for VTK's (i, j, k) of an array that starts at `corner` of the grid's anatomical view."""
     origin = grid.point_of(corner)
     to_lps = np.eye(4)
-    to_lps[:3] = np.column_stack([*(grid.point_of(np.eye(3)[::-1] + corner) - origin), origin])
+    to_lps[:3] = np.column_stack([*(grid.point_of(np.add(np.eye(3)[::-1], corner)) - origin), origin])
     return RAS_TO_LPS @ to_lps
 
 

@@ -29,6 +29,7 @@ class Measurements:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._table = Table("Measurements", ("", "Right", "Left", "Both"), 0, (1, 2, 3), least_rows=len(_MEASURES))
+        self._table.widget.horizontalHeader().setMinimumSectionSize(65)
         self._basis = widgets.label()
         self.widget = widgets.folded("Measurements", self._table.widget, self._basis)
 

@@ -42,7 +42,7 @@ class Models:
         self._report, self._refused = widgets.label(), widgets.label()
         self._plot = widgets.named(qt.QLabel(), "Old against new")
         self.widget = widgets.column(
-            widgets.row(widgets.label("Model:"), self._choice, self._use, stretch=1),
+            widgets.row(self._choice, self._use, stretch=0),
             self._refused,
             self._report,
             self._plot,
@@ -91,4 +91,4 @@ class Models:
 
 
 def _name(model: "StoredModel | None") -> str:
-    return f"{model.name}, {widgets.local_time(model.trained_at)}" if model else _SHIPPED
+    return f"Model {model.name}" if model else _SHIPPED

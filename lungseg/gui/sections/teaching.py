@@ -41,12 +41,12 @@ class Teaching:
         )
         self._summary = widgets.label()
         self._table = Table("Training set", _TITLES, wide=1, numbers=(3, 4, 5), least_rows=3)
+        self._table.widget.setMaximumHeight(self._table.widget.minimumHeight)
         tools = widgets.row(
             widgets.button("Withdraw", "Take the picked reviews out of the set.", workspace.slot(self._withdraw)),
             widgets.button("Change folder…", "It can be on a shared drive.", workspace.slot(self._change_folder)),
         )
-        self.buttons = widgets.row(self._add, self._retrain)
-        self.widget = widgets.column(self._summary, self._table.widget, tools)
+        self.widget = widgets.column(widgets.row(self._add, self._retrain), self._summary, self._table.widget, tools)
 
     def _add_review(self, session: "Session") -> None:
         session.take_edits()

@@ -11,7 +11,7 @@ class Training:
         self._workspace = workspace
         self._models = Models(workspace)
         self._teaching = Teaching(workspace, self._models.retrain)
-        self.widget = widgets.folded("Training", self._teaching.buttons, self._teaching.widget, self._models.widget)
+        self.widget = widgets.folded("Training", self._teaching.widget, self._models.widget)
         self.widget.connect("contentsCollapsed(bool)", lambda: workspace.do(self.reload, keep_message=True))
 
     def reload(self) -> None:

@@ -23,6 +23,7 @@ class WorklistSection:
         self._workspace = workspace
         self._list: Worklist | None = None
         self._shown: list[Item] = []
+        self._filled_from: tuple[list[Item], str] | None = None
         self._loaded: Node = None
         self._table = Table("Worklist", ("Scan", "Risk", "Status", "Reviewer"), wide=0, numbers=(1,), least_rows=5)
         self._table.widget.setSelectionMode(qt.QAbstractItemView.SingleSelection)
@@ -138,6 +139,9 @@ class WorklistSection:
 
     def _fill(self) -> None:
         items, wanted = self._batch.items, self._find.text.casefold()
+        if (items, wanted) == self._filled_from:  # searching a large study would slow every decision
+            return
+        self._filled_from = items, wanted
         found = [item for item in items if not wanted or wanted in " ".join(_row(item).cells).casefold()]
         self._shown = found[:_MOST_ROWS]
         self._table.show(list(map(_row, self._shown)))
