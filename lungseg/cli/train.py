@@ -20,7 +20,10 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "--pair", "pairs", metavar="SCAN MASK", type=(_PATH, _PATH), multiple=True, help="A scan with its reference mask."
 )
-@click.option("--model", type=_PATH, help="The model to start from and compare with, in place of the shipped one.")
+@click.option("--model", type=_PATH, help="The model to teach, in place of the shipped one.")
+@click.option(
+    "--against", metavar="MODEL", type=_PATH, help="The old model of the comparison. By default the one taught."
+)
 @click.option("--name", help="What results call the model. By default the file's name.")
 @click.option(
     "--classifier",

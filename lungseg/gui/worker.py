@@ -61,7 +61,7 @@ def retrain(folder: str, model: str | None) -> str:
     from lungseg.learning.model_store import ModelStore
     from lungseg.learning.training import train
 
-    return ModelStore().add(train([Path(folder)], model=model, progress=_progress)).id
+    return ModelStore().add(train([Path(folder)], against=model, progress=_progress)).id
 
 
 def pip(arguments: list[str]) -> None:

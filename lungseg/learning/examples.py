@@ -46,7 +46,8 @@ class Examples:
         return replace(self, **{name: getattr(self, name)[which] for name in _COLUMNS})
 
     def followed_by(self, other: "Examples") -> "Examples":
-        return replace(self, **{name: np.concatenate([vars(self)[name], vars(other)[name]]) for name in _COLUMNS})
+        columns = (np.concatenate([getattr(self, name), getattr(other, name)]) for name in _COLUMNS)
+        return Examples(self.method, self.features_version, self.feature_names, *columns)
 
     def rows_with(self, names: tuple[str, ...]) -> np.ndarray:
         """The rows in the order of `names`, with NaN for a feature that they lack."""

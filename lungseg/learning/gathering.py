@@ -94,7 +94,7 @@ def _from_scans(sources: Sources, cache: ExampleCache, progress: Progress, gathe
     for done, review in enumerate(sources.reviews):
         progress(done / total, "Reading the reviews")
         with gathered.going_on():
-            result = harvest(review, cache=cache)
+            result = harvest(review, cache)
             gathered.notes += result.notes
             unreviewed += not result.reviewers
             yield from (found(examples, reviewer, result.identity) for reviewer, examples in result.examples.items())

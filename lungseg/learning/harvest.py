@@ -14,7 +14,6 @@ from lungseg.learning.identity import Identity, identify
 from lungseg.learning.region_examples import piece_examples, supervoxel_examples
 from lungseg.learning.statements import Statement, kinds_of, pure_chunks, statements_in
 from lungseg.learning.teachable import FUSION_PIECES, TEACHABLE, Teachable
-from lungseg.models.model import shipped_model
 from lungseg.pipeline.analysis import Progress, analyse, no_progress
 from lungseg.review import case
 from lungseg.review.commands import Decide, restore_command
@@ -47,12 +46,9 @@ class _Incomplete(Exception):
 
 
 def harvest(
-    review: Review | str | Path,
-    patient: str | None = None,
-    cache: ExampleCache | None = None,
-    progress: Progress | None = None,
+    review: Review | str | Path, cache: ExampleCache, patient: str | None = None, progress: Progress | None = None
 ) -> Harvest:
-    cache, progress = cache or ExampleCache(shipped_model()), progress or no_progress
+    progress = progress or no_progress
     if not isinstance(review, Review):
         return _harvest_case(Path(review), patient, cache, progress)
     identity = identify(review.source, review.voxel_hash, patient)

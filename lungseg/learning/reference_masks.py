@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -19,7 +20,7 @@ from lungseg.learning.region_examples import piece_examples, supervoxel_examples
 from lungseg.pipeline.analysis import Analysis, analyse
 from lungseg.tissue.classify import EFFUSION, LUNG, OTHER
 
-Image = str | Path | sitk.Image
+Image: TypeAlias = str | Path | sitk.Image
 LEAST_DICE = 0.5
 """With the tissue network's lungs. Below it, a mask is of another scan or of something else."""
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, VOLUME_SUFFIXES))})$", re.IGNORECASE)

@@ -23,6 +23,7 @@ from lungseg.review.transaction import locked
 from lungseg.storage import check_format, read_archive, refusing_damage, replacing, write_archive
 
 if TYPE_CHECKING:
+    from lungseg.models.model import Model
     from lungseg.review.review import Review
 
 FORMAT_VERSION = 1
@@ -104,15 +105,20 @@ class TrainingSet:
         self,
         review: "Review | str | Path",
         patient: str | None = None,
+        *,
+        model: "Model | str | Path | None" = None,
         progress: Callable[[float, str], None] | None = None,
     ) -> Added:
         """Store what people decided in a review or a case folder, in place of what they said of that scan before.
 
-        `patient` is any text that is the same for all scans of one patient. DICOM scans need none.
+        `patient` is any text that is the same for all scans of one patient. DICOM scans need none. `model` analyses
+        the scan where there are edits; it matters only if it has a shape model of its own.
         """
+        from lungseg.learning.example_cache import ExampleCache
         from lungseg.learning.harvest import harvest
+        from lungseg.models.model import load_model
 
-        found = harvest(review, patient, progress=progress)
+        found = harvest(review, ExampleCache(load_model(model)), patient, progress)
         if not found.examples:
             raise NothingDecided(" ".join([*found.notes, found.why_empty]))
         self._create()
