@@ -111,3 +111,16 @@ def test_the_result_is_the_same_on_any_number_of_threads(monkeypatch):
         drafts.append(chest(disease=True).propose())
     np.testing.assert_array_equal(drafts[0].labels, drafts[1].labels)
     assert drafts[0].verdicts == drafts[1].verdicts
+
+
+def test_with_no_aerated_lung_at_all_the_forests_supply_both_lungs():
+    healthy = chest(disease=False)
+    draft = healthy.painted(healthy.lungs | (healthy.thorax.aerated > 0), 30).propose()
+    assert not draft.core.any()
+    assert dice(draft.lung(), healthy.lungs) > 0.9
+
+
+def test_where_nothing_may_be_lung_every_stage_runs_and_finds_none():
+    healthy = chest(disease=False)
+    everywhere = np.ones_like(healthy.lungs)
+    assert not healthy.painted(everywhere, 30).believing(everywhere, 0).propose(refine=True).lung().any()
