@@ -57,7 +57,7 @@ def find_difference(
 
     unsure = (lung > OFFERED_FROM) & (lung < SURE_FROM)
     source = (votes > 0).view(np.uint8) + (votes & 1) + (votes == 2 ** len(inputs) - 1)
-    finer = kinds + 8 * (source + 4 * unsure.view(np.uint8) + 8 * airy.view(np.uint8))
+    finer = kinds + 8 * (source + 4 * unsure.view(np.uint8) + 8 * airy.view(np.uint8) + 16 * solid.view(np.uint8))
     pieces = _subdivide(large, pieces_of(finer * (large > 0), 4 * least_cells), kinds)
     left_over = disputed & (pieces == 0)
     return Difference(box, votes, common, pieces, left_over & (thick > 0), left_over & (thick == 0))
