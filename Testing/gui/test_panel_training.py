@@ -36,6 +36,7 @@ def test_a_review_teaches_a_model_that_is_used_only_once_chosen_and_can_be_left_
 
     user.click("Retrain")
     user.wait_for_worker()
+    assert "The new model is ready" in user.reads(), user.workspace.message
     (model,) = ModelStore().list().models
     assert model.text in user.reads()
     assert not user.field("Old against new").pixmap().isNull()

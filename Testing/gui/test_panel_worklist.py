@@ -43,7 +43,7 @@ def test_a_study_is_worked_through_from_the_riskiest_case(user, batch):
     assert "<b>worst.nii (" in user.reads()
     for section in ("Options", "Training", "Measurements"):
         user.unfold(section)
-    assert not user.overlapping()
+    user.wait(lambda: not user.overlapping(), seconds=30)  # each level of layout takes a turn of the event loop
     user.click("Accept")
     user.press("a mass, taken as lung", user.field("Comment"))
     user.click("Sign off")

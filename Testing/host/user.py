@@ -90,7 +90,6 @@ class User:
     def overlapping(self):
         """Widgets that their layout has squeezed over one another."""
         shown = self.shown(QtWidgets.QWidget)
-        self.app.process_events()
         laid_out = [w for w in shown if w.parent().layout() and w.parent().layout().indexOf(w) >= 0]
         pairs = (pair for pair in combinations(laid_out, 2) if pair[0].parent() is pair[1].parent())
         return [(one, other) for one, other in pairs if one.geometry().intersects(other.geometry())]
