@@ -1,12 +1,12 @@
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from lungseg.imaging.run_algebra import contacts, gaps, labels_at, merged, paint
 from lungseg.imaging.runs import Runs
+from Testing.volumes import quick
 
-quick = settings(max_examples=60, deadline=None, derandomize=True)
 pairs = array_shapes(min_dims=3, max_dims=3, max_side=5).flatmap(
     lambda shape: st.tuples(*[arrays(np.uint8, shape, elements=st.integers(0, 2), fill=st.nothing())] * 2)
 )
