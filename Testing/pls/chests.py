@@ -20,6 +20,7 @@ from Testing.volumes import ball
 
 # LPS millimetres.
 IN_RIGHT_LUNG, IN_TRACHEA, IN_LIVER, IN_STOMACH_GAS = (-80, 10, -125), (-2, -8, -20), (-65, -5, -235), (68, -36, -232)
+ON_RIGHT_PLEURA = (-108, -2, -88)
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import pytest
 from lungseg.errors import InputError
 from lungseg.learning.pls_presence import calibrate_presence
 from lungseg.pls.presence import PresenceTest, Signs, area_change
-from Testing.pls.chests import IN_RIGHT_LUNG, chest
+from Testing.pls.chests import IN_RIGHT_LUNG, ON_RIGHT_PLEURA, chest
 from Testing.volumes import ball
 
-TEST = PresenceTest(slope=0.4, intercept_ml=0, most_area_change=5, most_volume_deficit=0.2, most_disputed_ml=40)
+TEST = PresenceTest(slope=0.4, most_area_change=5, most_volume_deficit=0.2, most_disputed_ml=40)
 NORMAL = Signs(area_change=3, lung_ml=4000, rib_cage_ml=10_000, disputed_ml=15, lesion_ml=0)
 ALL_STAGES = ["fuzzy-connectedness", "cavities", "texture", "effusion", "trachea"]
 
@@ -23,7 +23,7 @@ ALL_STAGES = ["fuzzy-connectedness", "cavities", "texture", "effusion", "trachea
         ({"area_change": np.nan}, ["area_change"]),
         ({"lung_ml": 3000}, ["volume_deficit"]),
         ({"disputed_ml": 50}, ["disputed_ml"]),
-        ({"lesion_ml": 5}, ["lesion_ml"]),
+        ({"lesion_ml": 15}, ["lesion_ml"]),
     ],
 )
 def test_any_one_sign_means_pathology(change, fired):
@@ -47,7 +47,7 @@ def test_calibration_regresses_on_the_controls_and_leaves_out_disease():
     ]
     seen, unseen = Signs(9, 1500, 10_000, 900, 700), replace(NORMAL, lung_ml=2000)
     test = calibrate_presence([*controls, seen, unseen], np.array([[15, 0]] * 4 + [[900, 700]] * 2))
-    assert (test.slope, test.intercept_ml) == pytest.approx((0.4, 0), abs=1e-6)
+    assert test.slope == pytest.approx(0.4)
     assert not any(test.judge(scan)["pathology"] for scan in controls)
     assert test.judge(seen)["fired"] == ["area_change", "volume_deficit", "disputed_ml", "lesion_ml"]
     assert test.judge(unseen)["fired"] == ["volume_deficit"]
@@ -84,3 +84,12 @@ def test_the_repeated_test_spares_the_forests_when_a_thin_walled_cyst_was_all():
     assert draft.findings["stages"] == ["fuzzy-connectedness", "cavities", "trachea"]
     assert draft.lung()[cyst].all()
     assert draft.lung()[scan.ball(IN_RIGHT_LUNG, 21) & ~cyst].mean() > 0.9
+
+
+@pytest.mark.parametrize(("refine", "included"), [(None, 1), (False, 0)])
+def test_a_nodule_on_the_pleura_starts_no_refinement_and_is_not_lost(refine, included):
+    healthy = chest(disease=False)
+    nodule = healthy.ball(ON_RIGHT_PLEURA, 13) & healthy.lungs
+    draft = healthy.painted(nodule, 30).propose(refine=refine)
+    assert not draft.findings["presence"]["pathology"]
+    assert draft.lung()[nodule].mean() == pytest.approx(included, abs=0.2)

@@ -25,10 +25,9 @@ def calibrate_presence(signs: list[Signs], missed_ml: np.ndarray) -> PresenceTes
     most_severity = max(1.0, np.sort(severity)[:LEAST_CONTROLS].max())
     controls = [signs[index] for index in np.flatnonzero(severity <= most_severity)]
     cage_ml, lung_ml = np.array([(scan.rib_cage_ml, scan.lung_ml) for scan in controls]).T
-    slope, intercept_ml = np.linalg.lstsq(np.column_stack([cage_ml, np.ones_like(cage_ml)]), lung_ml)[0]
     test = PresenceTest(
-        slope=float(slope),
-        intercept_ml=float(intercept_ml),
+        # Through the origin: a free line would follow how deeply the few controls breathed in.
+        slope=float(cage_ml @ lung_ml / (cage_ml @ cage_ml)),
         most_area_change=MARGIN * max(scan.area_change for scan in controls),
         most_volume_deficit=0.0,
         most_disputed_ml=float(np.clip(MARGIN * max(scan.disputed_ml for scan in controls), *DISPUTED_LIMITS_ML)),

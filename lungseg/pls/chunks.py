@@ -9,6 +9,7 @@ from lungseg.imaging import morphology
 from lungseg.imaging.pieces import absorb, pieces_of
 from lungseg.imaging.pyramid import smooth
 from lungseg.pls.cavities import Cavities
+from lungseg.pls.constants import PLS
 from lungseg.pls.field import Field
 from lungseg.pls.stages import Stage
 from lungseg.review.assemble import Verdict
@@ -31,6 +32,7 @@ class Change(IntEnum):
     REMOVED = 6
     FLUID = 7
     POSSIBLE_FLUID = 8
+    NODULE = 9
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,15 @@ _MEANINGS = {
     ),
     Change.FLUID: _Meaning(Stage.EFFUSION, Decision.EFFUSION, "Pleural fluid", "Slivers of pleural fluid"),
     Change.POSSIBLE_FLUID: _Meaning(Stage.EFFUSION, Decision.NEITHER, "Left out, but may be pleural fluid"),
+    Change.NODULE: _Meaning(Stage.CONNECTEDNESS, Decision.LUNG, "Nodule or large vessel", "Small nodules and vessels"),
 }
+
+
+def nodule_changes(field: Field, parenchyma: np.ndarray) -> np.ndarray:
+    """The dense lung that the presence test saw and found too little for the forests. It must not be lost for that."""
+    missed = (field.lung > 0.5) & field.open_to_lung & ~parenchyma
+    thick = morphology.open_(missed, PLS.sliver_radius_mm, field.step_mm)
+    return (missed & morphology.dilate(thick, PLS.sliver_radius_mm, field.step_mm)) * np.uint8(Change.NODULE)
 
 
 def cavity_changes(cavities: Cavities) -> np.ndarray:

@@ -20,7 +20,6 @@ class PlsConstants:
     """Any two masks differ by a skin. What holds a ball of this radius is more than that."""
     lesion_radius_mm: float = 6.0
     """No vessel within a lung holds a ball of this radius."""
-    most_lesion_ml: float = 2.0
 
     cavity_seed_hu: float = -850.0
     cavity_hu: float = -700.0

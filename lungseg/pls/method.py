@@ -9,7 +9,7 @@ from lungseg.anatomy.thorax import Thorax
 from lungseg.models.model import Model
 from lungseg.pls.candidates import FEATURES_VERSION, Candidates, find_candidates
 from lungseg.pls.cavities import Cavities, find_cavities
-from lungseg.pls.chunks import cavity_changes, cut_chunks, forest_changes
+from lungseg.pls.chunks import cavity_changes, cut_chunks, forest_changes, nodule_changes
 from lungseg.pls.field import Field
 from lungseg.pls.forests import Forests
 from lungseg.pls.parenchyma import add_user_seeds, segment_parenchyma
@@ -54,8 +54,11 @@ def propose_pls(
             stages += [Stage.TEXTURE, Stage.EFFUSION]
             labels, verdicts, features = _classify(field, parenchyma, cavities, forests)
         else:
-            no_fluid = np.zeros_like(field.effusion)
-            labels, verdicts = cut_chunks(cavity_changes(cavities), cavities.probability, no_fluid, field)
+            changes = np.where(cavities.probability > 0, cavity_changes(cavities), nodule_changes(field, parenchyma))
+            lung = np.maximum(cavities.probability, field.lung * ~cavities.found)
+            labels, verdicts = cut_chunks(changes, lung, field.effusion * ~cavities.found, field)
+    elif refine is None:
+        labels, verdicts = cut_chunks(nodule_changes(field, parenchyma), field.lung, field.effusion, field)
 
     core, labels = field.on_lattice(parenchyma), field.on_lattice(labels)
     add_trachea(labels, verdicts, thorax.airways, tissue.sides, keep_trachea)

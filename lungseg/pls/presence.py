@@ -57,7 +57,6 @@ class PresenceTest:
     """Calibrated on near-normal scans. Any one sign beyond its limit means pathology."""
 
     slope: float
-    intercept_ml: float
     """Of the lungs' volume against the rib cage's."""
     most_area_change: float
     most_volume_deficit: float
@@ -74,7 +73,7 @@ class PresenceTest:
         return {name: np.array([value]) for name, value in asdict(self).items()}
 
     def expected_ml(self, signs: Signs) -> float:
-        return max(self.slope * signs.rib_cage_ml + self.intercept_ml, 1.0)
+        return max(self.slope * signs.rib_cage_ml, 1.0)
 
     def volume_deficit(self, signs: Signs) -> float:
         return 1 - signs.lung_ml / self.expected_ml(signs)
@@ -85,7 +84,7 @@ class PresenceTest:
             "area_change": (signs.area_change, self.most_area_change),
             "volume_deficit": (self.volume_deficit(signs), self.most_volume_deficit),
             "disputed_ml": (signs.disputed_ml, self.most_disputed_ml),
-            "lesion_ml": (signs.lesion_ml, PLS.most_lesion_ml),
+            "lesion_ml": (signs.lesion_ml, PLS.nodule_ml),
         }
         fired = [name for name, (value, limit) in tests.items() if not value <= limit]
         return {
