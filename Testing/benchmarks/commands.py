@@ -12,6 +12,9 @@ from Testing.benchmarks.processes import COST_COLUMNS, LUNGSEG, Cost, cost_of
 from Testing.benchmarks.scans import THICK_SCAN, thin_scan
 from Testing.dicom_files import write_series
 
+_ITK_READS = "import SimpleITK as sitk; sitk.ReadImage({})"
+_SERIES = "sitk.ImageSeriesReader.GetGDCMSeriesFileNames(sys.argv[1])"
+
 
 def _python(code, *arguments):
     return [sys.executable, "-c", f"import sys, lungseg; {code}", *arguments]
@@ -36,7 +39,9 @@ def main(name, repeats):
             "lungseg --help": [*LUNGSEG, "--help"],
             "import the engine": _python("lungseg.segment"),
             "read NIfTI": _python(read, scan),
+            "read NIfTI, SimpleITK alone": _python(_ITK_READS.format("sys.argv[1]"), scan),
             "read DICOM": _python(read, dicom),
+            "read DICOM, SimpleITK alone": _python(_ITK_READS.format(_SERIES), dicom),
             "open a case": _python("lungseg.Review.open(sys.argv[1]).chunks", case),
             "open a case and finish()": _python("lungseg.Review.open(sys.argv[1]).finish()", case),
             "lungseg finish": [*LUNGSEG, "finish", case],

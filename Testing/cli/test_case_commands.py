@@ -18,6 +18,7 @@ from lungseg.models.model import SHIPPED_PATH
 from lungseg.review.case import read_report
 from Testing.batches import files_of
 from Testing.command_line import refusal, run
+from Testing.dicom_files import write_series
 from Testing.inputs.chests import dice
 
 
@@ -77,6 +78,15 @@ def test_options_reach_the_engine(phantom_file, engine):
     assert options == {
         "method": "pls", "inputs": None, "refine": False, "keep_trachea": True, "masks": (), "seeds_mm": seeds
     }  # fmt: skip
+
+
+def test_the_reading_options_reach_the_reader(phantom, engine):
+    write_series(Path("ct"), phantom.image + 1024, SeriesNumber=7)
+    write_series(Path("ct"), phantom.image[:, :, ::8], "other{}", SeriesNumber=8)
+    assert "--hu-offset -1024" in refusal("segment", "ct", "-o", "case")
+    assert "series 7" in refusal("segment", "ct", "-o", "case", "--series", "9")
+    assert run("segment", "ct", "-o", "case", "--series", "7", "--hu-offset", "-1024").exit_code == 0
+    assert read_report("case")["measurements"]["both"]["median_hu"] == pytest.approx(-860, abs=10)
 
 
 def test_another_tools_mask_is_an_input_without_its_other_organs(phantom, phantom_file):

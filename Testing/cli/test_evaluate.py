@@ -4,11 +4,10 @@ import json
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from click.testing import CliRunner
 
-from lungseg.cli.main import main
 from lungseg.cohort.folder import BatchFolder, Entry
 from lungseg.io.write import write_mask
+from Testing import command_line
 from Testing.proposals import GRID, LUNG_BOXES, MASS, small_review
 
 
@@ -34,7 +33,7 @@ def save(tmp_path, monkeypatch):
 
 
 def run(line):
-    return CliRunner().invoke(main, ["evaluate", *line.split()])
+    return command_line.run("evaluate", *line.split())
 
 
 def report(line):

@@ -174,3 +174,11 @@ def test_mistakes_are_refused_before_any_work(tmp_path):
         with pytest.raises(InputError, match=cause):
             quick_batch(paths, output, **options)
     assert not list(out.glob("cases/*")) and (tmp_path / "cohort.csv").read_text() == "the user's own"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need special rights")
+def test_a_linked_folder_is_named_by_the_link(tmp_path):
+    for link, patient in (("s1", "Jane Doe"), ("s2", "John Doe")):
+        (tmp_path / link).symlink_to(write_scans(tmp_path / patient, "ct.nii"))
+    quick_batch([tmp_path / "s1", tmp_path / "s2"], tmp_path / "out")
+    assert list(rows_of(tmp_path / "out")) == ["s1/ct.nii", "s2/ct.nii"]

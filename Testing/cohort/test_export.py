@@ -14,15 +14,14 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
-from click.testing import CliRunner
 from pydicom.sr.codedict import codes
 
 from lungseg import Review
-from lungseg.cli.main import main
 from lungseg.cohort.export import export
 from lungseg.cohort.export_surface import write_stl
 from lungseg.io.read import read_mask, read_scan
 from lungseg.io.terminology import SEGMENTS
+from Testing import command_line
 from Testing.dicom_files import IDENTITY, enhanced, save, slices_of
 from Testing.proposals import GRID, MASS, MIXED, proposal_from, small_proposal, small_review, small_scan
 from Testing.real_ct import needs_real_ct, scan_path
@@ -32,7 +31,7 @@ IMAGE = GRID.to_image(small_scan().hu)
 
 
 def run(*arguments):
-    return CliRunner().invoke(main, ["export", *map(str, arguments)], catch_exceptions=False)
+    return command_line.run("export", *arguments)
 
 
 def case_of(source, folder, **options):

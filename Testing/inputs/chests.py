@@ -187,6 +187,14 @@ def pneumothorax(chest, width_mm=22):
     return replace(chest.filled(air & (chest.hu < 200), -1000), lungs=chest.lungs * ~air)
 
 
+def collapsed_right_lung(chest):
+    """A solid stump at the hilum, in a pleural space that is full of air."""
+    space = (chest.lungs == RIGHT) & (chest.hu < 200)
+    z, y, x = chest.positions_mm(space)
+    stump = space & ((z / 55) ** 2 + ((y - 15) / 40) ** 2 + ((x - 45) / 40) ** 2 < 1)
+    return replace(chest.filled(stump, 40).filled(space & ~stump, -1000), lungs=chest.lungs * (stump | ~space))
+
+
 def air_in_chest_wall(chest):
     """A sheet of subcutaneous emphysema outside the left ribs."""
     z, y, x = chest.positions_mm(chest.lungs == LEFT)

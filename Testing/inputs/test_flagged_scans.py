@@ -63,15 +63,32 @@ def chunks_in(review, mask):
     return [chunk for chunk in review.chunks if inside[chunk.id] > anywhere[chunk.id] / 2]
 
 
-@pytest.mark.parametrize(("width_mm", "noisy"), [(10, False), (22, True)])
-def test_a_pneumothorax_is_a_chunk_and_rejecting_it_leaves_the_lung(width_mm, noisy):
-    chest = chests.pneumothorax(healthy(), width_mm)
-    review = lungseg.segment((chests.low_dose(chest) if noisy else chest).image)
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda chest: chests.pneumothorax(chest, 10),
+        lambda chest: chests.low_dose(chests.pneumothorax(chest, 22)),
+        chests.collapsed_right_lung,
+    ],
+    ids=["thin", "noisy", "collapsed lung"],
+)
+def test_a_plain_pneumothorax_is_a_rejected_chunk(change):
+    chest = change(healthy())
+    review = lungseg.segment(chest.image)
     reason_with(review.report(), "pneumothorax")
     largest = max(chunks_in(review, chest.marked), key=lambda chunk: chunk.volume_ml)
-    assert "pneumothorax" in largest.description
-    review.reject(largest.id)
-    assert dice(review.finish(), chest.lungs)[0] > 0.98
+    assert "pneumothorax" in largest.description and not largest.accepted
+    lungs = sitk.GetArrayFromImage(review.finish())
+    assert np.mean(lungs[chest.marked] > 0) < 0.1
+    assert np.mean(lungs[chest.lungs > 0] == chest.lungs[chest.lungs > 0]) > 0.9
+
+
+def test_a_small_pneumothorax_is_flagged_and_left_to_the_reviewer():
+    z, y, _ = healthy().positions_mm(healthy().lungs == RIGHT)
+    chest = healthy().filled(chests.pneumothorax(healthy(), 14).marked & (z < -20) & (y < -55), -1000)
+    review = lungseg.segment(chest.image)
+    reason_with(review.report(), "pneumothorax")
+    assert "a pneumothorax or a bulla" in [chunk.description[-25:] for chunk in chunks_in(review, chest.marked)]
 
 
 def test_a_bulla_is_a_chunk_that_stays_lung_and_raises_no_concern():

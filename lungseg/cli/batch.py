@@ -23,7 +23,7 @@ from lungseg.cli.options import method_options, reading_options
 @method_options
 @reading_options
 def batch(paths: tuple[Path, ...], output: Path, **options: Any) -> None:
-    """Segment a whole study, with one table and a page that shows the riskiest results first.
+    """Segment a whole study into cases, a table and a page.
 
     An INPUT is a scan, a folder of volumes, a DICOM tree, or a CSV list with a column named path, whose other columns
     are carried into the table. Run it again to resume: finished cases are kept unless their scan, the model or the
@@ -43,7 +43,7 @@ def batch(paths: tuple[Path, ...], output: Path, **options: Any) -> None:
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
 def tabulate(folder: Path) -> None:
-    """Write a batch's table and page again, from its cases as they are now."""
+    """Write a batch's table and page again, after reviews."""
     from lungseg.cli.batch_progress import show_table
     from lungseg.cohort import table
     from lungseg.cohort.folder import BatchFolder

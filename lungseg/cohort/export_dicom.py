@@ -114,7 +114,7 @@ def _source(path: str, series: Series) -> pydicom.Dataset:
     return header
 
 
-def _description(number: int, segment: Segment, reviewed: bool) -> pydicom.Dataset:
+def _description(number: int, segment: Segment, reviewed: bool) -> highdicom.seg.SegmentDescription:
     kinds = highdicom.seg.SegmentAlgorithmTypeValues
     description = highdicom.seg.SegmentDescription(
         segment_number=number,

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from lungseg.cohort.dicom_index import dicom_entries
@@ -20,9 +21,14 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 @dataclass(frozen=True)
 class Input:
-    path: Path
+    named: Path
+    """Absolute. A link keeps its own name, which may be the pseudonym of its target."""
     columns: dict[str, str]
     problem: str = ""
+
+    @cached_property
+    def path(self) -> Path:
+        return self.named.resolve() if os.path.isdir(self.named) else self.named  # noqa: PTH112
 
 
 def expand_lists(paths: Sequence[str | Path]) -> list[Input]:
@@ -47,21 +53,20 @@ def find_scans(
     inputs: Sequence[Input], batch: BatchFolder, series: str | None, on_file: Callable[[], object]
 ) -> Iterator[Entry]:
     """At least one entry for each input. A scan that two inputs hold comes once, unless their columns differ."""
-    depth = _telling_depth({given.path for given in inputs})
+    depth = _telling_depth({given.named for given in inputs})
     seen = set()
     for given in inputs:
-        prefix = given.path.parts[max(1, len(given.path.parts) - depth) :]
+        prefix = given.named.parts[max(1, len(given.named.parts) - depth) :]
         for entry in _scans_in(given, batch, series, on_file):
             if (key := digest([entry.path, entry.dicom_key, given.columns])) not in seen:
                 seen.add(key)
                 below = filter(None, entry.name.removeprefix(str(given.path)).split(os.sep))  # noqa: PTH206
-                yield replace(entry, name="/".join((*prefix, *below)) or given.path.name, columns=given.columns)
+                yield replace(entry, name="/".join((*prefix, *below)) or given.named.name, columns=given.columns)
 
 
 def _absolute(path: Path) -> Path:
-    """A linked file keeps its own name, as it does for `read_scan`."""
     try:
-        return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
     except (OSError, ValueError):  # Text that cannot be a path, which `_scans_in` reports.
         return path.absolute()
 

@@ -41,7 +41,8 @@ def tabulate(folder: BatchFolder, only: str | None = None, finish: bool = False)
     """Write the table and the page. With `only`, the other cases' rows are taken as they were last time."""
     with folder.locked("table", 300, "someone else has been writing its table for five minutes. Try again."):
         _store_rows(folder, only, finish)
-        summary, carried = Summary(), {}
+        summary = Summary()
+        carried: dict[str, str] = {}
         for row in _stored_rows(folder):
             summary.counts[row.status] += 1
             summary.flagged += bool(row.needs_review)
@@ -72,7 +73,8 @@ def _store_rows(folder: BatchFolder, only: str | None, finish: bool) -> None:
 
 def _stored_rows(folder: BatchFolder) -> Iterator[Row]:
     for fields in read_lines(_rows_path(folder), _KIND):
-        yield Row(**fields | {"status": Status(fields["status"])})
+        fields["status"] = Status(fields["status"])
+        yield Row(**fields)
 
 
 def _rows_path(folder: BatchFolder) -> Path:

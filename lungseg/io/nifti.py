@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import SimpleITK as sitk
@@ -32,7 +33,10 @@ _FIELDS = {
     "srow": ("(3,4)f4", 280),
     "magic": ("S4", 344),
 }
-_LAYOUT = np.dtype({name: (np.dtype(kind), offset) for name, (kind, offset) in _FIELDS.items()})
+_LAYOUT = np.dtype(
+    {"names": list(_FIELDS), "formats": [f[0] for f in _FIELDS.values()], "offsets": [f[1] for f in _FIELDS.values()]}
+)
+_BYTE_ORDERS: dict[bytes, Literal["<", ">"]] = {b"\x5c\x01\0\0": "<", b"\0\0\x01\x5c": ">"}
 _TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
 _COMPONENTS = {128: 3, 2304: 4, 32: 2, 1792: 2}
 _RAS_TO_LPS = np.array([[-1.0], [-1.0], [1.0]])
@@ -42,7 +46,7 @@ _SKEW_THAT_ITK_TAKES = 5e-5
 def volume_of_nifti(path: Path, fewest_slices: int) -> Volume:
     with unpacking(path) as file:
         raw = bytearray(file.read(_HEADER_BYTES))
-    order = {b"\x5c\x01\0\0": "<", b"\0\0\x01\x5c": ">"}.get(bytes(raw[:4]))
+    order = _BYTE_ORDERS.get(bytes(raw[:4]))
     if raw[4:7] == b"n+2":
         raise InputError(f"{path} is NIfTI-2, which ITK and Slicer do not read. Save it as NIfTI-1 or NRRD.")
     if order is None or len(raw) < _HEADER_BYTES:
@@ -92,9 +96,8 @@ def _grid(raw: bytearray, header: np.void, path: Path) -> Grid:
     lengths = np.linalg.norm(steps, axis=0)
     if header["sform_code"] > 0 and (lengths > 0).all():
         origin = header["srow"][:, 3] * _RAS_TO_LPS[:, 0]
-        skewed = Grid(
-            *(tuple(part.ravel().tolist()) for part in (header["dim"][1:4], lengths, origin, steps / lengths))
-        )
+        parts = {"size": header["dim"][1:4], "spacing": lengths, "origin": origin, "direction": steps / lengths}
+        skewed = Grid.from_dict({name: part.ravel().tolist() for name, part in parts.items()})
         if skewed.skew > _SKEW_THAT_ITK_TAKES:
             return skewed
     with _scratch_file() as scratch:

@@ -1,13 +1,13 @@
 """Voxels streamed from a file, a few slices at a time.
 
-ITK takes twice as long, holds a copy in the file's type, fills a cut-off NIfTI with zeros, and verifies no checksum.
+ITK holds a whole copy in the file's type, fills a cut-off NIfTI with zeros, and verifies no checksum.
 """
 
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
@@ -22,6 +22,7 @@ except ImportError:  # where it has no wheel, and in Slicer: the same at half th
     import zlib  # type: ignore[no-redef]
 
 _CHUNK_BYTES = 2**18
+_DAMAGE = (EOFError, OSError, cast(type[Exception], zlib.error))
 
 
 @contextmanager
@@ -37,7 +38,7 @@ def unpacking(path: Path, start: int = 0, compressed: bool | None = None) -> Ite
                 yield io.BufferedReader(_Inflating(file)) if compressed else file
     except PermissionError:
         raise
-    except (EOFError, OSError, zlib.error) as error:
+    except _DAMAGE as error:
         raise damaged(path) from error
 
 

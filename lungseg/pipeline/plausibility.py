@@ -27,7 +27,7 @@ def find_concerns(analysis: Analysis, draft: Draft) -> tuple[str, ...]:
     for side in Side:
         concerns += [_airless(analysis, side), _against_ribs(analysis, lung, side), _in_wall(analysis, lung, side)]
     if any(verdict.source == FREE_AIR for verdict in draft.verdicts):
-        concerns.append("Air with no vessels lies on the pleura. If it is a pneumothorax, reject its chunk.")
+        concerns.append("Air with no vessels lies on the pleura. Check its chunk: a pneumothorax is not lung.")
     return tuple(concern for concern in concerns if concern)
 
 

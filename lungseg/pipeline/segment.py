@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import SimpleITK as sitk
 from threadpoolctl import threadpool_limits
 
 from lungseg.errors import InputError
-from lungseg.io.dicom.series import Series
 from lungseg.io.mask import check_mask
 from lungseg.io.read import read_scan
 from lungseg.io.scan import Scan
@@ -18,9 +18,12 @@ from lungseg.pipeline.outside_masks import MOST_MASKS, MaskSource, read_outside_
 from lungseg.pipeline.propose import propose
 from lungseg.review.review import Review
 
+if TYPE_CHECKING:
+    from lungseg.io.dicom.series import Series
+
 
 def segment(
-    scan: str | Path | sitk.Image | Series | Scan,
+    scan: "str | Path | sitk.Image | Series | Scan",
     method: str = "fusion",
     *,
     model: Model | str | Path | None = None,

@@ -16,11 +16,13 @@ from lungseg.tissue.classify import Tissue
 LEAST_POCKET_ML = 2.0
 LEAST_FREE_AIR_ML = 12.0
 FREE_AIR_HU = (-965, -935)
+PLAIN_PNEUMOTHORAX_ML = 150
 LEAST_CONTRAST_HU = 80
 LEAST_BULLA_ROUNDNESS = 0.4
 """The radius of the largest ball inside, over that of a ball of the same volume."""
 FREE_AIR = "free-air"
-_PNEUMOTHORAX = Verdict(FREE_AIR, "Air with no vessels: a pneumothorax or a bulla", 0.6, 0.0, Decision.LUNG)
+_PNEUMOTHORAX = Verdict(FREE_AIR, "Air with no vessels: most likely a pneumothorax", 0.2, 0.0, Decision.NEITHER)
+_EITHER = Verdict(FREE_AIR, "Air with no vessels: a pneumothorax or a bulla", 0.6, 0.0, Decision.LUNG)
 _BULLA = Verdict("bulla", "Rounded air with no vessels: most likely a bulla", 0.95, 0.0, Decision.LUNG)
 
 
@@ -36,7 +38,7 @@ def offer_effusion(draft: Draft, thorax: Thorax, tissue: Tissue) -> Draft:
 
 
 def offer_air(draft: Draft, thorax: Thorax, tissue: Tissue) -> Draft:
-    """Offering changes no decision: air that the method took as lung stays accepted until a person says otherwise."""
+    """The method's decision on air stands until a person says otherwise, unless it is plainly a pneumothorax."""
     lung = draft.lung()
     if not lung.any():
         return draft
@@ -59,8 +61,7 @@ def _offer_empty_air(draft: Draft, lung: np.ndarray, thorax: Thorax, tissue: Tis
         air = cores[near] == number
         on_pleura = (morphology.dilate(air, 2 * step_mm, step_mm) & rim[near]).any()
         if on_pleura and _stands_out(air, lung[near], hu[near], step_mm):
-            depths = np.flatnonzero((lung & (sides == sides[near][air][0])).any((0, 2)))
-            verdicts.append(_BULLA if _is_bulla(air, extent[1], depths) else _PNEUMOTHORAX)
+            verdicts.append(_judge(air, extent[1], lung & (sides == sides[near][air][0]), thorax.lattice.cell_ml))
             pieces[box][near][air] = len(verdicts)
     if verdicts:
         grown = morphology.extend_labels(pieces[box], lung & (hu < empty_hu + 40), steps=3)
@@ -87,11 +88,16 @@ def _empty_hu(thorax: Thorax) -> float:
     return float(np.clip(np.median(lumen) + 15, *FREE_AIR_HU)) if lumen.size else FREE_AIR_HU[0]
 
 
-def _is_bulla(air: np.ndarray, depth: slice, lung_depths: np.ndarray) -> bool:
+def _judge(air: np.ndarray, depth: slice, lung: np.ndarray, cell_ml: float) -> Verdict:
     """Pleural air spreads into a crescent, and rises to the front or, in a prone patient, the back."""
+    cells, depths = np.count_nonzero(air), np.flatnonzero(lung.any((0, 2)))
     inner_radius = ndimage.distance_transform_edt(np.pad(air, 1)).max()
-    is_round = inner_radius > LEAST_BULLA_ROUNDNESS * (3 * air.sum() / 4 / np.pi) ** (1 / 3)
-    return bool(is_round and depth.start > lung_depths[0] + 3 and depth.stop < lung_depths[-1] - 2)
+    is_round = inner_radius > LEAST_BULLA_ROUNDNESS * (3 * cells / 4 / np.pi) ** (1 / 3)
+    has_risen = depth.start <= depths[0] + 3 or depth.stop >= depths[-1] - 2
+    if not has_risen:
+        return _BULLA if is_round else _EITHER
+    is_plain = cells > np.count_nonzero(lung) / 2 or (not is_round and cells * cell_ml >= PLAIN_PNEUMOTHORAX_ML)
+    return _PNEUMOTHORAX if is_plain else _EITHER
 
 
 def _stands_out(air: np.ndarray, lung: np.ndarray, hu: np.ndarray, step_mm: float) -> bool:

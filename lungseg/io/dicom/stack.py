@@ -90,7 +90,8 @@ def _concerns(series: Series, grid: Grid, uneven: bool) -> Iterator[str]:
         yield "The series is described as a projection (MIP), which distorts the lungs' outline and density."
     repeated = [place for place in series.places if len(place) > 1 and not place[-1].damaged]
     samples = repeated[len(repeated) // 2 :: max(1, len(repeated) // 4)]
-    if len(repeated) > 2 and any(not np.array_equal(*_pixels([place[0], place[-1]])) for place in samples):
+    pairs = (_pixels([place[0], place[-1]]) for place in samples)
+    if len(repeated) > 2 and any(not np.array_equal(first, last) for first, last in pairs):
         yield (
             f"{len(repeated)} slice positions hold several different images, as in a 4-D or multi-phase scan. "
             "The first at each was taken; check that they belong together."
