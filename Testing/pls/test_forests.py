@@ -34,6 +34,7 @@ def test_the_search_region_holds_the_disease_and_not_the_aerated_lung():
 
 def test_one_forest_learns_from_texture_and_the_other_from_position():
     rows = np.random.default_rng(0).random((2000, len(FEATURE_NAMES)), np.float32)
+    rows[:, [FEATURE_NAMES.index(name) for name in ("tissue_lung", "tissue_effusion")]] = 0.25
     rough, behind = (rows[:, FEATURE_NAMES.index(name)] > 0.6 for name in ("entropy", "backwardness"))
     classes = np.select([behind, rough], [EFFUSION, LUNG], OTHER)
     forests = Forests.from_arrays(fit_forests(rows[:1500], classes[:1500]).to_arrays())
@@ -42,14 +43,14 @@ def test_one_forest_learns_from_texture_and_the_other_from_position():
     assert (lung + effusion).max() <= 1 + 1e-6
 
 
-def test_the_forests_set_the_level_and_can_overrule_the_tissue_step():
+def test_the_forests_and_the_tissue_step_have_equal_say_in_what_is_lung():
     scan = chest(disease=True)
     field, candidates = candidates_of(scan)
     inside = scan.lesions[field.box] & (field.lung > 0.99) & candidates.region
     agreeing = Forests.from_arrays(fitted_model().part("pls"))
     denying = replace(agreeing, texture=replace(agreeing.texture, probability=0 * agreeing.texture.probability))
     assert agreeing.maps(candidates, field)[0][inside].mean() > 0.9
-    assert denying.maps(candidates, field)[0][inside].mean() < 0.1
+    assert denying.maps(candidates, field)[0][inside].mean() == pytest.approx(0.5, abs=0.1)
 
 
 def test_examples_take_their_class_from_the_truth_and_leave_out_what_is_unknown():

@@ -4,7 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from lungseg.pls.chunks import MOST_CHUNKS, Change, cut_chunks, forest_changes
+from lungseg.pls.chunks import MOST_CHUNKS, Change, cut_chunks, doubt_small_pools, forest_changes
 from lungseg.pls.stages import Stage
 from lungseg.review.chunk import Decision
 from lungseg.simulation.chest import EFFUSION
@@ -92,6 +92,18 @@ def test_a_scan_without_a_trachea_has_no_chunk_for_it():
 )
 def test_a_cell_gets_one_label_from_both_forests(lung, effusion, connected, change):
     assert forest_changes(*(np.array([value]) for value in (lung, effusion, connected))) == [change]
+
+
+@pytest.mark.parametrize(
+    ("radius_mm", "lung", "change"),
+    [(16, 0.4, Change.FLUID), (10, 0.4, Change.UNSURE_LUNG), (10, 0.1, Change.POSSIBLE_FLUID)],
+)
+def test_a_small_pool_is_not_reported_as_an_effusion(radius_mm, lung, change):
+    scan = chest(disease=False)
+    pool = scan.ball(IN_RIGHT_LUNG, radius_mm)
+    changes = pool * np.uint8(Change.FLUID)
+    doubt_small_pools(changes, pool * lung, scan.field)
+    np.testing.assert_array_equal(changes, pool * change)
 
 
 def test_hundreds_of_patches_make_a_short_list_and_none_is_lost():

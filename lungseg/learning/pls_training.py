@@ -61,7 +61,7 @@ def fit_pls_part(examples: list[Arrays]) -> Arrays:
     )
 
 
-def fit_forests(rows: np.ndarray, classes: np.ndarray, weights: np.ndarray | None = None) -> Forests:
+def fit_forests(rows: np.ndarray, classes: np.ndarray) -> Forests:
     """`classes` are OTHER, LUNG or EFFUSION. Each forest learns its own class against the other two."""
     from sklearn.ensemble import RandomForestClassifier
 
@@ -75,7 +75,7 @@ def fit_forests(rows: np.ndarray, classes: np.ndarray, weights: np.ndarray | Non
             n_jobs=thread_count(),
             random_state=0,
         )
-        return Forest.from_estimator(estimator.fit(features, classes == kind, weights))
+        return Forest.from_estimator(estimator.fit(features, classes == kind))
 
     return Forests(fit(rows, LUNG), fit(rows[:, EFFUSION_COLUMNS], EFFUSION))
 

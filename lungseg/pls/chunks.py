@@ -19,6 +19,7 @@ OFFERED_FROM = 0.2
 SURE_FROM = 0.8
 LEAST_CHUNK_ML = 2.0
 LEAST_DOUBT_ML = 4.0
+LEAST_POOL_ML = 10.0
 MOST_CHUNKS = 16
 
 
@@ -86,6 +87,14 @@ def forest_changes(lung: np.ndarray, effusion: np.ndarray, connected: np.ndarray
         Change.POSSIBLE_FLUID: effusion > OFFERED_FROM,
     }
     return np.select(list(rules.values()), [change.value for change in rules])
+
+
+def doubt_small_pools(changes: np.ndarray, lung: np.ndarray, field: Field) -> None:
+    """A small pool is more often a smooth part of a consolidation than an effusion."""
+    fluid = changes == Change.FLUID.value
+    if fluid.any():
+        small = fluid & ~morphology.keep_components(fluid, LEAST_POOL_ML / field.cell_ml)
+        changes[small] = np.where(lung[small] > OFFERED_FROM, Change.UNSURE_LUNG, Change.POSSIBLE_FLUID)
 
 
 def cut_chunks(

@@ -16,6 +16,8 @@ from lungseg.threads import thread_map, together
 EFFUSION_COLUMNS = slice(FEATURE_NAMES.index("mean"), None)
 """Fluid has no texture of its own: its forest sees the histogram, position and context."""
 _TISSUE_COLUMNS = [FEATURE_NAMES.index(name) for name in ("tissue_lung", "tissue_effusion")]
+_TIE_BREAK = 1e-3
+"""Where both forests claim nothing, the tissue step says which it is."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,14 @@ class Forests:
         return forests | {"features_version": np.array([FEATURES_VERSION])}
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        """[lung or effusion, row]. Where the forests claim more than 1 together, both are scaled down."""
+        """[lung or effusion, row]. The forests part the two, and their sum is averaged with the tissue step's."""
         claims = np.array(
             together(lambda: self.texture.predict(rows), lambda: self.effusion.predict(rows[:, EFFUSION_COLUMNS]))
         )
-        claims = claims / np.maximum(claims.sum(0), 1)
+        opinions = rows[:, _TISSUE_COLUMNS].T
+        inside = np.mean([np.minimum(pair.sum(0), 1) for pair in (claims, opinions)], 0)
+        claims = claims + _TIE_BREAK * opinions
+        claims *= inside / np.maximum(claims.sum(0), np.finfo(np.float32).tiny)
         return self.taught.apply(np.vstack([1 - claims.sum(0), claims]).T, rows).T[1:] if self.taught else claims
 
     def maps(self, candidates: Candidates, field: Field) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ from lungseg.anatomy.thorax import Thorax
 from lungseg.models.model import Model
 from lungseg.pls.candidates import FEATURES_VERSION, Candidates, find_candidates
 from lungseg.pls.cavities import Cavities, find_cavities
-from lungseg.pls.chunks import cavity_changes, cut_chunks, forest_changes, nodule_changes
+from lungseg.pls.chunks import cavity_changes, cut_chunks, doubt_small_pools, forest_changes, nodule_changes
 from lungseg.pls.field import Field
 from lungseg.pls.forests import Forests
 from lungseg.pls.parenchyma import add_user_seeds, segment_parenchyma
@@ -76,6 +76,7 @@ def _classify(
     lung, effusion = forests.maps(candidates, field)
     changes, region = cavity_changes(cavities), candidates.region
     changes[region] = forest_changes(lung[region], effusion[region], parenchyma[region])
+    doubt_small_pools(changes, lung, field)
     lung[cavities.found], effusion[cavities.found] = cavities.probability[cavities.found], 0
     labels, verdicts = cut_chunks(changes, lung, effusion, field)
     return labels, verdicts, _rows_of_chunks(candidates, labels)
