@@ -8,7 +8,7 @@ class FusionConstants:
     seed_line_mm: float = 45.0
     """The paper's 70 voxels."""
     vessel_closing_mm: float = 4.0
-    small_chunk_ml: float = 0.5
+    small_chunk_ml: float = 1.0
     """Rho. The paper's 200 voxels are 0.047 ml, which is six cells of the lattice."""
     sliver_lung_hu: float = -300.0
     curvature_threshold_hu: float = -300.0

@@ -18,8 +18,9 @@ from lungseg.shape.segmenter import ShapeResult
 from lungseg.storage import Arrays, nest
 from lungseg.tissue.classify import EFFUSION, LUNG, Tissue
 
+APPEARANCES = ((-600, "Air"), (-150, "Hazy"), (np.inf, "Dense"))
 DECISIONS = (Decision.NEITHER, Decision.LUNG, Decision.EFFUSION)
-MERGED_WITHIN = 0.06
+MERGED_WITHIN = 0.1
 
 
 def fuse(inputs: Arrays, opinions: Opinions, thorax: Thorax, shape: ShapeResult, tissue: Tissue, model: Model) -> Draft:
@@ -39,10 +40,13 @@ def fuse(inputs: Arrays, opinions: Opinions, thorax: Thorax, shape: ShapeResult,
     chunk_of = _merge_agreeing(pieces, sides, probabilities, features)
     cells = np.bincount(rows, minlength=len(sides))
     chunk_of_cell, votes = chunk_of[rows], difference.votes[in_piece]
+    densities_hu = features["context"][:, CONTEXT.index("density_mean")]
     verdicts = []
     for chunk in range(chunk_of.max(initial=-1) + 1):
         mean = np.average(probabilities[chunk_of == chunk], 0, cells[chunk_of == chunk])
-        source, description = _origin(int(np.bincount(votes[chunk_of_cell == chunk]).argmax()), list(inputs))
+        density_hu = np.average(densities_hu[chunk_of == chunk], 0, cells[chunk_of == chunk])
+        source, origin = _origin(int(np.bincount(votes[chunk_of_cell == chunk]).argmax()), list(inputs))
+        description = f"{_appearance(density_hu, mean[EFFUSION])}, {origin}"
         verdicts.append(
             Verdict(source, description, float(mean[LUNG]), float(mean[EFFUSION]), DECISIONS[mean.argmax()])
         )
@@ -70,11 +74,17 @@ def _merge_agreeing(pieces: np.ndarray, sides: np.ndarray, probabilities: np.nda
 def _origin(votes: int, names: list[str]) -> tuple[str, str]:
     holders = [name for bit, name in enumerate(names) if votes >> bit & 1]
     if not holders:
-        return "none", "Missed by every input"
+        return "none", "missed by every input"
     if len(holders) == len(names):
-        return "all", "In every input, but solid or doubtful"
+        return "all", "in every input"
     words = " and ".join(name.replace("-", " ").replace("pls", "PLS") for name in holders)
-    return "+".join(holders), f"{words[0].upper()}{words[1:]} only"
+    return "+".join(holders), f"{words} only"
+
+
+def _appearance(density_hu: float, effusion_probability: float) -> str:
+    if effusion_probability > 0.5:
+        return "Fluid"
+    return next(words for below_hu, words in APPEARANCES if density_hu < below_hu)
 
 
 def _group_slivers(

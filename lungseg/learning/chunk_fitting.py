@@ -13,8 +13,8 @@ from lungseg.models.forest import Forest
 from lungseg.storage import Arrays, nest
 from lungseg.tissue.classify import EFFUSION, LUNG
 
-DEFAULT_CLASSIFIER = "extra-trees"
-NEIGHBOURS = 3
+DEFAULT_CLASSIFIER = "logistic"
+NEIGHBOURS = 15
 MOST_BINS = 7
 
 

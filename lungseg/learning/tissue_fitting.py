@@ -10,7 +10,7 @@ from lungseg.storage import Arrays
 from lungseg.tissue.classify import EFFUSION, LUNG, OTHER, TissueFeatures
 
 EXAMPLES_PER_SCAN = 8000
-HIDDEN_UNITS = (96, 48)
+HIDDEN_UNITS = (128, 48)
 EPOCHS = 6
 
 
@@ -48,7 +48,7 @@ def fit_tissue_part(examples: list[Arrays]) -> Arrays:
     rows -= mean
     rows /= scale
     network = MLPClassifier(
-        HIDDEN_UNITS, alpha=0.15, batch_size=512, learning_rate_init=0.002, shuffle=False, random_state=0
+        HIDDEN_UNITS, alpha=0.12, batch_size=512, learning_rate_init=0.002, shuffle=False, random_state=0
     )
     rng = np.random.default_rng(0)
     history = []

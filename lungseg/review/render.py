@@ -14,6 +14,7 @@ from lungseg.threads import thread_map
 
 PLEURA_HU = -400
 """About halfway up the edge from aerated lung to the chest wall."""
+CLEAR_LUNG_HU = -600
 CLOSING_RADIUS_MM = 1.0
 _SLICES_AT_ONCE = 8
 
@@ -36,9 +37,9 @@ def render(regions: np.ndarray, is_lung: np.ndarray, is_chunk: np.ndarray, thora
     if_within = morphology.extend_labels(np.where(if_within > 0, if_within, regions * lung), halo, steps=3)
     if_outside = morphology.extend_labels(regions * ~lung, halo, steps=2)
 
-    aerated_edge = morphology.dilate(lung & (hu < AERATED_HU), step_mm, step_mm) & ~morphology.erode(
-        lung, step_mm, step_mm
-    )
+    # Among the cysts of honeycombing, the edge of the air is not the pleura.
+    aerated = lung & (hu < AERATED_HU) & (smooth((hu - CLEAR_LUNG_HU) * lung) < 0)
+    aerated_edge = morphology.dilate(aerated, step_mm, step_mm) & ~morphology.erode(lung, step_mm, step_mm)
     outlines = thread_map(
         smooth, (lung & ~aerated_edge, held & ~(aerated_edge & morphology.dilate(~held, step_mm, step_mm)))
     )

@@ -106,7 +106,7 @@ def _doubts(side: Side, lung: Survey, limits: Limits) -> Iterator[Check]:
         return Check(f"{name}_{what}_share", share, share / limit, reason)
 
     wrong_ml = sum(chunk.expected_wrong_ml for chunk in lung.doubtful)
-    first = ", ".join(f"{'group' if chunk.is_group else 'chunk'} {chunk.id}" for chunk in lung.doubtful[:3])
+    first = ", ".join(f"chunk {chunk.id}" for chunk in lung.doubtful[:3])
     reason = f"About {wrong_ml:.0f} ml of the {name} lung may be wrongly decided. Start with {first}."
     yield check("doubtful", wrong_ml, limits.doubtful_share, reason)
     reason = (

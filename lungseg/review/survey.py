@@ -29,7 +29,7 @@ class Survey:
     volume_ml: float
     effusion_ml: float
     doubtful: list[ReviewChunk]
-    """Chunks and groups that no person has decided, the most expected wrong volume first."""
+    """Chunks that no person has decided, the most expected wrong volume first. Slivers are not worth a look."""
     missed: Region
     """Outside the result, and lung by the evidence."""
     excess: Region
@@ -67,7 +67,7 @@ def survey(proposal: Proposal, state: State, result: Runs) -> dict[Side, Survey]
         surveys[side] = Survey(
             float(lung.lengths.sum()) * voxel_ml,
             float(fluid.lengths[fluid_sides == side].sum()) * voxel_ml,
-            [chunk for chunk in undecided if chunk.side == side and chunk.expected_wrong_ml > 0],
+            [chunk for chunk in undecided if chunk.side == side and chunk.expected_wrong_ml > 0 and not chunk.is_group],
             _region(missed & on_side, labels == side, sample_ml),
             _region(excess & on_side, labels == side, sample_ml),
             _region(disputed & on_side, labels == side, sample_ml),

@@ -4,7 +4,7 @@ import numpy as np
 
 from lungseg.simulation.chest import LabelledChest
 from lungseg.simulation.disease import DISEASES, paint_disease
-from lungseg.simulation.neighbours import paint_bowel_gas, paint_effusion, paint_oesophagus
+from lungseg.simulation.neighbours import paint_bowel_gas, paint_effusion, paint_oesophagus, paint_wide_aorta
 from lungseg.simulation.variation import vary_acquisition, vary_anatomy, vary_tissues
 
 _FREQUENCY = {
@@ -20,7 +20,10 @@ _OFTEN_BILATERAL = ("dependent consolidation", "ground glass", "fibrosis", "whol
 def simulate_case(
     chest: LabelledChest, rng: np.random.Generator, kinds: tuple[str, ...] = tuple(DISEASES)
 ) -> LabelledChest:
-    chest = vary_tissues(vary_anatomy(chest, rng), rng)
+    chest = vary_anatomy(chest, rng)
+    if rng.random() < 0.3:
+        chest = paint_wide_aorta(chest, rng)
+    chest = vary_tissues(chest, rng)
     if rng.random() < 0.3:
         chest = paint_oesophagus(chest, rng)
     odds = np.array([_FREQUENCY.get(kind, 1.0) for kind in kinds])

@@ -122,7 +122,7 @@ def _ground_glass(lung: _Lung) -> np.ndarray:
 
 def _fibrosis(lung: _Lung) -> np.ndarray:
     rng = lung.rng
-    rind_mm = rng.uniform(6, 25) + lung.beyond_plane(np.array([-1, 0.6, 0]), 0.5) * rng.uniform(0.05, 0.3)
+    rind_mm = rng.uniform(3, 25) + lung.beyond_plane(np.array([-1, 0.6, 0]), 0.5) * rng.uniform(0.05, 0.3)
     cysts = ramp(lung.field(4, 8) - rng.uniform(-0.2, 1.2), 1.2) * rng.uniform(0.4, 1)
     return ramp(rind_mm - lung.depth_mm + lung.field(15, 40) * 5, 8) * (1 - cysts) * rng.uniform(0.65, 1)
 

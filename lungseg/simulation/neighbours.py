@@ -1,4 +1,4 @@
-"""What lies beside the lung and is mistaken for it: pleural fluid, and gas in the bowel and oesophagus."""
+"""What lies beside the lung and is mistaken for it: pleural fluid, a wide aorta, and gas in the bowel and oesophagus."""
 
 import numpy as np
 from scipy import ndimage
@@ -49,7 +49,7 @@ def _fluid_depth_mm(lung: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     from_wall_mm = double(ndimage.distance_transform_edt(cavity), lung.shape) * 2 * STEP_MM
     level_mm = y - z * rng.uniform(-0.15, 0.3) - np.minimum(from_wall_mm, 35) * rng.uniform(0.6, 3.5)
     level_mm = smooth(level_mm, 2) + random_field(rng, lung.shape, 60) * rng.uniform(0, 5)
-    share = np.exp(rng.uniform(np.log(0.02), np.log(0.5)))
+    share = np.exp(rng.uniform(np.log(0.02), np.log(0.62)))
     return (level_mm - float(np.quantile(level_mm[lung], 1 - share))) / 2
 
 
@@ -82,6 +82,32 @@ def paint_bowel_gas(chest: LabelledChest, side: int, rng: np.random.Generator) -
     painted = chest.hu.copy()
     painted[box] = hu + gas * (tissue_like(rng, hu.shape, rng.uniform(-1000, -935), 10, 5) + stool - hu)
     return LabelledChest(painted, chest.truth)
+
+
+def paint_wide_aorta(chest: LabelledChest, rng: np.random.Generator) -> LabelledChest:
+    """The unfolded aorta of old age, which bulges into the left lung as a mass would."""
+    left = chest.truth == 2
+    levels, rows, _ = np.nonzero(left[:, :, ::4])
+    top, row = int(np.quantile(levels, rng.uniform(0.8, 0.93))), int(np.quantile(rows, rng.uniform(0.55, 0.78)))
+    beside = left[:, row - 3 : row + 4].any(1)
+    seen = np.flatnonzero(beside.sum(1) > 20)
+    if len(seen) < 20:
+        return chest
+    border = ndimage.gaussian_filter1d(np.interp(np.arange(len(left)), seen, beside[seen].argmax(1)), 12)
+    z, y, x = coordinates_mm(left.shape)
+    radius_mm = rng.uniform(13, 22)
+    sway = [random_field(rng, (len(z), 1, 1), 120) * 3 for _ in range(2)]
+    across_mm = x - border[:, None, None].astype(np.float32) * STEP_MM - rng.uniform(-10, 8) - sway[0]
+    along_mm, above_mm = y - row * STEP_MM - sway[1], z - top * STEP_MM + radius_mm
+    descending = np.sqrt(across_mm**2 + along_mm**2 + above_mm.clip(0) ** 2)
+    arch = np.sqrt((across_mm - 0.3 * along_mm) ** 2 + (along_mm - along_mm.clip(-45, 0)) ** 2 + above_mm**2)
+    tube = ramp(radius_mm - np.minimum(descending, arch), 3) * (z > np.quantile(levels, 0.02) * STEP_MM)
+    soft = mediastinum(chest) & (chest.hu > 0)
+    tube *= 1 - smooth((chest.hu > 250) | (chest.truth == 1) | (chest.truth == 0) & (chest.hu < -700))
+    blood = tissue_like(
+        rng, left.shape, float(np.median(chest.hu[soft])) if soft.any() else 40, tissue_noise_hu(chest.hu), 3
+    )
+    return LabelledChest(chest.hu + tube * (blood - chest.hu), chest.truth * (tube < 0.5))
 
 
 def paint_oesophagus(chest: LabelledChest, rng: np.random.Generator) -> LabelledChest:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lungseg.anatomy.thorax import Thorax
 from lungseg.imaging import morphology
-from lungseg.imaging.pyramid import repeat_twice, smooth
+from lungseg.imaging.pyramid import repeat_twice
 from lungseg.models.network import Network
 from lungseg.shape.segmenter import ShapeResult
 from lungseg.storage import Arrays
@@ -15,6 +15,7 @@ from lungseg.threads import thread_map
 from lungseg.tissue.blocks import find_blocks
 from lungseg.tissue.context import Context
 from lungseg.tissue.detail import Detail
+from lungseg.tissue.tidying import tidied
 
 OTHER, LUNG, EFFUSION = range(3)
 _CORNERS = np.array(list(product((0, 1), repeat=3)))[:, :, None]
@@ -57,7 +58,7 @@ class TissueFeatures:
         fine = np.stack([repeat_twice(volume, size) for volume in coarse])
         for corner, probabilities in zip(_CORNERS, self._predict(network, closer, _CORNERS), strict=True):
             fine[:, *self.detail.cells(closer, corner)] = probabilities
-        lung, effusion = thread_map(smooth, fine)
+        lung, effusion = tidied(fine, self.context.calm_hu, self._thorax.lattice.cell_ml)
         to_matched_mm = blocks.to_matched_mm
         return Tissue(
             lung * ~self._thorax.airways, effusion, self._sides(), to_matched_mm / max(-to_matched_mm.min(), 1)
