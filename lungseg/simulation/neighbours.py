@@ -1,4 +1,4 @@
-"""What lies beside the lung and is mistaken for it: pleural fluid, a wide aorta, and gas in the bowel and oesophagus."""
+"""What is mistaken for lung: pleural fluid, a wide aorta, and gas in the bowel and oesophagus."""
 
 import numpy as np
 from scipy import ndimage

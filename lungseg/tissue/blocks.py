@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
+from lungseg.anatomy.air import BOWEL_HU
 from lungseg.anatomy.thorax import Thorax
 from lungseg.imaging import morphology
 from lungseg.imaging.distance import signed_distance_mm
@@ -28,7 +29,7 @@ class Blocks:
     to_matched_mm: np.ndarray
     to_aerated_mm: np.ndarray
     sure_lung: np.ndarray
-    """Inside the model, and deep in the air or open to it."""
+    """Deep inside both the air and the model, or open to such air."""
     searched: np.ndarray
     """Where lung or fluid could be, and it is not sure."""
     vertex: np.ndarray
@@ -44,14 +45,14 @@ def find_blocks(thorax: Thorax, shape: ShapeResult) -> Blocks:
         *(lambda mask=mask: signed_distance_mm(mask, step_mm) for mask in (modelled, matched, aerated)),
     )
     sure_lung = (distances[0] < -12) & morphology.erode(morphology.close(aerated, step_mm, step_mm), 8, step_mm)
-    sure_lung |= (distances[0] < 0) & _open_air(thorax, sure_lung)
+    sure_lung |= _open_air(thorax, sure_lung) & ((distances[0] < 0) | (halve(thorax.hu) > BOWEL_HU))
     searched = _within_reach(aerated | modelled, step_mm) & thorax.body[::2, ::2, ::2] & ~sure_lung
     sides = (1 + (vertex >= len(shape.surfaces[1].vertices_mm))).astype(np.uint8)
     return Blocks(step_mm, aerated, distances[0], distances[1], distances[2], sure_lung, searched, vertex, sides)
 
 
 def _open_air(thorax: Thorax, deep: np.ndarray) -> np.ndarray:
-    """Air that no wall parts from the bulk of a lung. However dark, it is emphysema and not bowel."""
+    """Air that no wall parts from the bulk of a lung. Inside the model it is emphysema, however dark."""
     air = halve((thorax.aerated > 0) & (thorax.hu < OPEN_AIR_HU)) == 1
     parts, count = ndimage.label(air)
     held = np.bincount(parts[air & deep], minlength=count + 1)
