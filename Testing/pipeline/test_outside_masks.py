@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from lungseg import InputError
+from lungseg import InputError, Review
 from lungseg.pipeline.options import Options
 from lungseg.pipeline.outside_masks import read_outside_masks
 from lungseg.pipeline.propose import propose
@@ -48,3 +48,13 @@ def test_an_outside_mask_is_named_in_the_proposal_and_can_be_the_only_input(phan
     assert proposal.provenance["options"]["inputs"] == list(proposal.layers) == ["mask-1"]
     core_ml = proposal.core.counts().sum() * proposal.grid.voxel_ml
     assert core_ml > 0.85 * np.count_nonzero(phantom_cells.lungs) * proposal.lattice.cell_ml
+
+
+@pytest.mark.parametrize("lacking", ["the left lung", "the lower half"])
+def test_a_mask_that_lacks_plain_lung_does_not_take_it_away(phantom, phantom_analysis, phantom_cells, sides, lacking):
+    mask = phantom_cells.lungs == 1 if lacking == "the left lung" else phantom_cells.lungs > 0
+    if lacking == "the lower half":
+        mask[: int(np.median(np.nonzero(mask)[0]))] = False
+    proposal = propose(phantom_analysis, Options(), {"mask-1": mask})
+    lungs = sitk.GetArrayFromImage(Review(proposal, phantom_analysis.thorax.scan).finish())
+    assert min(dice(lungs == side, sides == side) for side in (1, 2)) > 0.95

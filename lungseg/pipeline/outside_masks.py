@@ -10,11 +10,14 @@ import SimpleITK as sitk
 from lungseg.anatomy.thorax import Thorax
 from lungseg.errors import InputError
 from lungseg.io.read import read_mask
+from lungseg.review.chunk import Side
 from lungseg.storage import Arrays
+from lungseg.tissue.classify import Tissue
 
 MaskSource: TypeAlias = str | Path | sitk.Image
 MOST_MASKS = 5
 _LEAST_LUNG_SHARE = 0.5
+_SILENT_BELOW_SHARE = 0.05
 
 
 def read_outside_masks(sources: Sequence[MaskSource], thorax: Thorax, lung: np.ndarray) -> Arrays:
@@ -34,3 +37,12 @@ def read_outside_masks(sources: Sequence[MaskSource], thorax: Thorax, lung: np.n
             raise InputError(f"{name} has no label that lies in this scan's lungs. Check that it belongs to this scan.")
         masks[f"mask-{number}"] = thorax.lattice.average(np.isin(labels, lung_labels)) > 0.5
     return masks
+
+
+def completed(mask: np.ndarray, tissue: Tissue) -> np.ndarray:
+    """A mask of one lung says nothing against the other, so there it agrees with the tissue network."""
+    for side in Side:
+        lung = (tissue.lung > 0.5) & (tissue.sides == side)
+        if np.count_nonzero(mask & lung) < _SILENT_BELOW_SHARE * np.count_nonzero(lung):
+            mask = mask | lung
+    return mask

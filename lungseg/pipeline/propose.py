@@ -10,6 +10,7 @@ from lungseg.fusion.method import fuse
 from lungseg.fusion.region_growing import grow_lungs
 from lungseg.pipeline.analysis import Analysis
 from lungseg.pipeline.options import Options
+from lungseg.pipeline.outside_masks import completed
 from lungseg.pipeline.plausibility import find_concerns
 from lungseg.review.assemble import Draft, assemble
 from lungseg.review.proposal import Proposal
@@ -52,9 +53,11 @@ def _draft(analysis: Analysis, options: Options, outside_masks: Arrays) -> Draft
     if "pls" in options.segmenters:
         pls = _pls(analysis, options)
         masks["pls"], findings = pls.lung(), pls.findings
-    inputs = {name: masks[name] for name in options.segmenters} | outside_masks
-    opinions = Opinions(masks["region-growing"], tuple(outside_masks.values()))
-    return replace(fuse(inputs, opinions, thorax, shape, tissue, model), findings=findings)
+    built_in = {name: masks[name] for name in options.segmenters}
+    outside = {name: completed(mask, tissue) for name, mask in outside_masks.items()}
+    opinions = Opinions(masks["region-growing"], tuple(outside.values()))
+    draft = fuse(built_in | outside, opinions, thorax, shape, tissue, model)
+    return replace(draft, layers=built_in | outside_masks, findings=findings)
 
 
 def _pls(analysis: Analysis, options: Options) -> Draft:
