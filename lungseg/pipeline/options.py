@@ -17,7 +17,7 @@ class Options:
     refine: bool | None = None
     """Force PLS's refinement on or off; None leaves it to the presence test."""
     seeds_mm: tuple[tuple[float, ...], ...] = ()
-    """LPS points that replace PLS's automatic seeds."""
+    """LPS points that add to PLS's automatic seeds."""
     keep_trachea: bool = False
 
     def __post_init__(self) -> None:
