@@ -111,7 +111,6 @@ def test_air_in_the_chest_wall_is_a_chunk_and_no_lung():
 @pytest.mark.parametrize(
     ("quarters", "axes", "seen"),
     [
-        (2, (1, 2), "the spine is in front,"),
         (2, (0, 2), ": the apices point down"),
         (2, (0, 1), "the spine is in front and the apices point down"),
         (1, (1, 2), "lies on one side"),

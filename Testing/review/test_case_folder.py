@@ -1,7 +1,9 @@
+import gc
 import json
 import shutil
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -178,3 +180,17 @@ def test_asking_about_a_case_loads_no_imaging_library(saved, folder):
         "print({'SimpleITK', 'scipy', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, folder], text=True).strip() == "set()"
+
+
+def test_a_review_that_is_dropped_frees_its_scan_at_once(folder, scan_file):
+    small_review(scan_file).save(folder)
+    gc.disable()
+    try:
+        review = Review.open(folder)
+        review.accept(MIXED)
+        review.save(folder)
+        scan = weakref.ref(review.scan)
+        del review
+        assert scan() is None
+    finally:
+        gc.enable()

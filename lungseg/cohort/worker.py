@@ -3,6 +3,7 @@
 Jobs and replies are lines of JSON on its standard streams. It ends as soon as its parent does.
 """
 
+import gc
 import json
 import os
 import queue
@@ -112,6 +113,7 @@ def _serve() -> None:
     while True:
         replies.write(json.dumps(vars(_attempt(*json.loads(inbox.get())))).encode() + b"\n")
         replies.flush()
+        gc.collect()  # It goes by the number of objects, so a few large arrays would wait for many scans.
 
 
 if __name__ == "__main__":

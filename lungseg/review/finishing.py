@@ -32,7 +32,6 @@ class Finisher:
     """Serves every state that has these `chunk_ids`."""
 
     def __init__(self, proposal: Proposal, chunk_ids: Runs) -> None:
-        self.chunk_ids = chunk_ids
         self._voxel_ml = proposal.grid.voxel_ml
         regions = Runs.join([proposal.core, with_labels(chunk_ids, chunk_ids.labels.astype(np.int32) + _GAP)])
         regions = Runs.join([regions, gaps(regions, int(LONGEST_HOLE_MM / proposal.grid.spacing_mm[2]), _GAP)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,6 @@ class Review:
         )
         self._history = History(State.proposed(proposal))
         self._writer = CaseWriter(proposal, self._link)
-        self._last_finisher: Finisher | None = None
         self._last_outcome: Outcome | None = None
 
     @classmethod
@@ -161,14 +161,16 @@ class Review:
 
     @property
     def _outcome(self) -> Outcome:
-        if self._last_outcome is None or self._last_outcome.state is not self._history.state:
-            self._last_outcome = Outcome(self.proposal, self._link, self._history.state, self.commands, self._finisher)
+        state, last = self._history.state, self._last_outcome
+        if last and last.state is state:
+            return last
+        # No reference leads back to the review, so its scan is freed as soon as the review is dropped.
+        if last and last.state.chunk_ids is state.chunk_ids:
+            finisher = last.finisher
+        else:
+            finisher = cache(partial(Finisher, self.proposal, state.chunk_ids))
+        self._last_outcome = Outcome(self.proposal, self._link, state, self.commands, finisher)
         return self._last_outcome
-
-    def _finisher(self) -> Finisher:
-        if self._last_finisher is None or self._last_finisher.chunk_ids is not self.chunk_ids:
-            self._last_finisher = Finisher(self.proposal, self.chunk_ids)
-        return self._last_finisher
 
     def volumes_ml(self) -> dict[str, float]:
         """Of "right", "left" and "effusion" in the finished result. Quick enough for every click."""
