@@ -12,18 +12,19 @@ def sample(volume: np.ndarray, points_mm: np.ndarray, step_mm: float) -> np.ndar
         below = np.floor(cells)
         index += below.astype(np.intp) * strides[axis]
         fractions.append(cells - below)
+    return _blend(flat, index, list(zip(strides, fractions, strict=True)))
 
-    # Spelled out, this takes a third of the time of scipy.ndimage.map_coordinates.
-    def blend(axis: int, offset: int) -> np.ndarray:
-        if axis == 3:
-            return flat[min(offset, len(flat) - 1) :].take(index, mode="clip").astype(np.float32, copy=False)
-        low, high = blend(axis + 1, offset), blend(axis + 1, offset + strides[axis])
-        high -= low
-        high *= fractions[axis]
-        high += low
-        return high
 
-    return blend(0, 0)
+def _blend(flat: np.ndarray, index: np.ndarray, axes: list[tuple[int, np.ndarray]], offset: int = 0) -> np.ndarray:
+    """Along each axis in turn, by its stride and fractions. This takes a third of the time of map_coordinates."""
+    if not axes:
+        return flat[min(offset, len(flat) - 1) :].take(index, mode="clip").astype(np.float32, copy=False)
+    (stride, fraction), *rest = axes
+    low, high = _blend(flat, index, rest, offset), _blend(flat, index, rest, offset + stride)
+    high -= low
+    high *= fraction
+    high += low
+    return high
 
 
 def columns(vertices_mm: np.ndarray, normals: np.ndarray, offsets_mm: np.ndarray) -> np.ndarray:
