@@ -44,7 +44,7 @@ def fuse(inputs: Arrays, opinions: Opinions, thorax: Thorax, shape: ShapeResult,
     verdicts = []
     for chunk in range(chunk_of.max(initial=-1) + 1):
         mean = np.average(probabilities[chunk_of == chunk], 0, cells[chunk_of == chunk])
-        density_hu = np.average(densities_hu[chunk_of == chunk], 0, cells[chunk_of == chunk])
+        density_hu = float(np.average(densities_hu[chunk_of == chunk], 0, cells[chunk_of == chunk]))
         source, origin = _origin(int(np.bincount(votes[chunk_of_cell == chunk]).argmax()), list(inputs))
         description = f"{_appearance(density_hu, mean[EFFUSION])}, {origin}"
         verdicts.append(
