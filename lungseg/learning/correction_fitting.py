@@ -8,29 +8,32 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
+from scipy.special import log_softmax
 
 from lungseg.models.correction import FLOOR, Correction, closeness
 
 
 @dataclass(frozen=True)
 class Constants:
-    width: float = 1.0
-    """Of the kernel, in standard deviations of the features."""
-    strength: float = 3.0
+    """Widths are in standard deviations of the features."""
+
+    width: float = 0.7
+    strength: float = 6.0
     """The prior deviation of the shift in log odds."""
-    shipped_weight: float = 18.0
-    """All shipped examples together count as so many decisions."""
     full_weight_ml: float = 10.0
-    slip_rate: float = 0.0
-    support_width: float = 0.7
+    shipped_weight: float = 90.0
+    """All shipped examples together count as so many decisions."""
+    yielding_width: float = 0.5
+    """Shipped examples this close to a correction give way to it."""
+    support_width: float = 0.6
     support: tuple[float, float] = (0.1, 0.4)
     """A correction counts for nothing, and in full, with so much support from other decisions."""
-    relevance: float = 1.0
     most_centres: int = 300
 
 
 TEACHING = Constants()
+_MOST_COMPARED = 1000
+_SHIPPED_WEIGHT_IN_RELEVANCE = 18.0
 
 
 @dataclass(frozen=True)
@@ -60,60 +63,55 @@ def fit_correction(
         return None, 0
     total_ml = np.bincount(site.decisions, site.volumes_ml)[site.decisions]
     weights = site.volumes_ml / total_ml * np.sqrt(np.minimum(total_ml / constants.full_weight_ml, 1))
-    plain = compared / np.sqrt(compared.sum()) / (np.vstack([shipped.rows, site.rows]).std(0) + 1e-3)
-    trust = _trust(site, weights, plain / constants.support_width, constants)
-    weights = weights * trust
-    alone = len(np.setdiff1d(site.decisions[site.corrected], site.decisions[site.corrected & (trust > 0)]))
-    if not (corrected := site.corrected & (trust > 0)).any():
+    compared, count = np.append(compared, [True] * 3), len(weights)
+    described = np.vstack([np.hstack([each.rows, each.probabilities]) for each in (site, shipped)])
+    scale = compared / np.sqrt(compared.sum()) / (described.std(0) + 1e-3)
+    weights *= _trust(site, weights, (described[:count] * scale)[:, compared] / constants.support_width, constants)
+    corrections = weights * site.corrected
+    alone = len(np.setdiff1d(site.decisions[site.corrected], site.decisions[corrections > 0]))
+    if not corrections.any():
         return None, alone
 
-    scale = plain.copy()
-    scale[compared] *= np.sqrt(_relevance(site, shipped, weights, compared, constants)) / constants.width
-    scale = scale.astype(np.float32)
-    share = constants.most_centres // 2
-    centres = site.rows[np.union1d(_drawn(weights * corrected, share), _drawn(weights, share))]
-    points = np.vstack([site.rows, shipped.rows])[:, compared] * scale[compared].astype(float)
-    scaled = centres[:, compared] * scale[compared].astype(float)
+    classes = np.append(site.classes, shipped.probabilities.argmax(1))
+    scale[compared] *= np.sqrt(_relevance(described[:, compared], classes, site.corrected, weights)) / constants.width
+    points = (described * scale)[:, compared]
+    overruling = _drawn(corrections, constants.most_centres // 2)
+    centres = np.union1d(overruling, _drawn(weights, constants.most_centres // 2))
+    yielding = closeness(points[count:], points[overruling]).max(1) ** (constants.width / constants.yielding_width) ** 2
     # In this basis the prior on the shifts is a unit Gaussian, which the optimiser finds easy.
-    variances, axes = np.linalg.eigh(closeness(scaled, scaled))
+    variances, axes = np.linalg.eigh(closeness(points[centres], points[centres]))
     basis = constants.strength * axes[:, variances > 1e-3] / np.sqrt(variances[variances > 1e-3])
     coefficients = _most_probable(
-        closeness(points, scaled) @ basis,
-        np.log(np.vstack([site.probabilities, shipped.probabilities]) + FLOOR),
-        np.vstack([np.eye(3)[site.classes], (shipped.probabilities + FLOOR) / (1 + 3 * FLOOR)]),
-        np.append(weights, np.full(len(shipped.rows), constants.shipped_weight / len(shipped.rows))),
-        constants.slip_rate,
+        closeness(points, points[centres]) @ basis,
+        np.log(described[:, -3:] + FLOOR),
+        classes,
+        np.append(weights, (1 - yielding) * constants.shipped_weight / len(yielding)),
     )
-    return Correction(scale, centres * compared, basis @ coefficients), alone
+    return Correction(scale, described[centres] * compared, basis @ coefficients), alone
 
 
-def _trust(site: SiteRows, weights: np.ndarray, scale: np.ndarray, constants: Constants) -> np.ndarray:
+def _trust(site: SiteRows, weights: np.ndarray, points: np.ndarray, constants: Constants) -> np.ndarray:
     """From 0 to 1. To overrule the classifier, a decision needs another that corrects something alike the same way."""
-    doubted = 1 - site.probabilities[np.arange(len(weights)), site.classes]
-    points, trust = site.rows[:, scale > 0] * scale[scale > 0].astype(float), np.ones(len(weights))
+    surprise = weights * (1 - site.probabilities[np.arange(len(weights)), site.classes])
+    trust = np.ones(len(weights))
     for kind in range(3):
         own = np.flatnonzero(site.corrected & (site.classes == kind))
-        others = _drawn(weights * doubted * (site.classes == kind), 1000)
+        others = _drawn(surprise * (site.classes == kind), _MOST_COMPARED)
         apart = site.decisions[own, None] != site.decisions[others]
-        support = closeness(points[own], points[others]) * apart @ (weights * doubted)[others]
+        support = closeness(points[own], points[others]) * apart @ surprise[others]
         trust[own] = np.interp(support, constants.support, (0, 1))
     return trust
 
 
-def _relevance(
-    site: SiteRows, shipped: Rows, weights: np.ndarray, compared: np.ndarray, constants: Constants
-) -> np.ndarray:
-    """How much each feature tells the site's corrections, and the classes, apart. The mean is 1."""
+def _relevance(rows: np.ndarray, classes: np.ndarray, corrected: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """How well each feature tells the corrections, and the classes, apart. The mean is 1. The site's rows are first."""
     from sklearn.ensemble import ExtraTreesClassifier
 
-    drawn = _drawn(weights, 1000)
-    labels = np.append((site.classes + 3 * site.corrected)[drawn], shipped.probabilities.argmax(1))
-    weights = np.append(weights[drawn], np.full(len(shipped.rows), constants.shipped_weight / len(shipped.rows)))
-    trees = ExtraTreesClassifier(60, max_features=0.2, min_weight_fraction_leaf=1 / weights.sum(), random_state=0)
-    importance = trees.fit(
-        np.vstack([site.rows[drawn], shipped.rows])[:, compared], labels, weights
-    ).feature_importances_
-    importance = (importance + 1e-3) ** constants.relevance
+    drawn, shipped = _drawn(weights, _MOST_COMPARED), np.arange(len(weights), len(rows))
+    labels = np.append(classes[drawn] + 3 * corrected[drawn], classes[shipped])
+    weights = np.append(weights[drawn], np.full(len(shipped), _SHIPPED_WEIGHT_IN_RELEVANCE / len(shipped)))
+    trees = ExtraTreesClassifier(100, max_features=0.2, min_weight_fraction_leaf=1 / weights.sum(), random_state=0)
+    importance = trees.fit(rows[np.append(drawn, shipped)], labels, weights).feature_importances_ + 1e-3
     return importance / importance.mean()
 
 
@@ -123,18 +121,15 @@ def _drawn(weights: np.ndarray, most: int) -> np.ndarray:
     return rows[np.argsort(np.random.default_rng(0).exponential(size=len(rows)) / weights[rows])[:most]]
 
 
-def _most_probable(
-    design: np.ndarray, offsets: np.ndarray, targets: np.ndarray, weights: np.ndarray, slip_rate: float
-) -> np.ndarray:
-    weighted = targets * weights[:, None]
+def _most_probable(design: np.ndarray, offsets: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Logistic regression with offsets, which scikit-learn's does not take."""
+    targets = np.eye(3)[classes] * weights[:, None]
 
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
         coefficients = flat.reshape(-1, 3)
-        meant = softmax(offsets + design @ coefficients, axis=1)
-        clicked = (1 - slip_rate) * meant + slip_rate / 3
-        believed = weighted * (1 - slip_rate) * meant / clicked
-        gradient = design.T @ (meant * believed.sum(1, keepdims=True) - believed) + coefficients
-        return 0.5 * flat @ flat - (weighted * np.log(clicked)).sum(), gradient.reshape(-1)
+        logs = log_softmax(offsets + design @ coefficients, axis=1)
+        gradient = design.T @ (np.exp(logs) * weights[:, None] - targets) + coefficients
+        return 0.5 * flat @ flat - (targets * logs).sum(), gradient.reshape(-1)
 
     start = np.zeros(3 * design.shape[1])
     return minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 50}).x.reshape(-1, 3)

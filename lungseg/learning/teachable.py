@@ -88,7 +88,7 @@ PLS_SUPERVOXELS = Teachable(
     "pls",
     pls.FEATURES_VERSION,
     pls.FEATURE_NAMES,
-    pls.FEATURE_NAMES,
+    ("mean", "variance", *pls.POSITION_NAMES, *pls.CONTEXT_NAMES),  # The texture of one small patch is mostly noise.
     lambda features: features["rows"].astype(np.float32),
     _classify_supervoxels,
 )

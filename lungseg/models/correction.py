@@ -21,7 +21,7 @@ def closeness(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class Correction:
     scale: np.ndarray
-    """Of each feature; 0 for those that are not looked at."""
+    """Of each feature, and then of the classifier's three probabilities; 0 for those that are not looked at."""
     centres: np.ndarray
     """[centre, feature]: some of the site's examples."""
     shifts: np.ndarray
@@ -32,7 +32,7 @@ class Correction:
         if not (arrays := unnest(TAUGHT, part)):
             return None
         count = np.size(arrays.get("shifts", ())) // 3
-        shapes = {"scale": (feature_count,), "centres": (count, feature_count), "shifts": (count, 3)}
+        shapes = {"scale": (feature_count + 3,), "centres": (count, feature_count + 3), "shifts": (count, 3)}
         if {name: array.shape for name, array in arrays.items()} != shapes or not all(
             array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays.values()
         ):
@@ -44,8 +44,8 @@ class Correction:
 
     def apply(self, probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """[row, class]. Far from every centre the probabilities stay as they are."""
-        used = self.scale > 0
-        points, centres = (each[:, used] * self.scale[used].astype(float) for each in (rows, self.centres))
+        used, described = self.scale > 0, np.hstack([rows, probabilities])
+        points, centres = (each[:, used] * self.scale[used] for each in (described, self.centres))
         odds = (probabilities + FLOOR) * np.exp((closeness(points, centres) @ self.shifts).clip(-30, 30))
         shifted = (odds / odds.sum(1, keepdims=True) * (1 + 3 * FLOOR) - FLOOR).clip(0)
         return shifted / shifted.sum(1, keepdims=True)
