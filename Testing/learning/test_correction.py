@@ -31,8 +31,9 @@ def taught(*clicks, rows_per_click=1):
 
 
 def decided(correction, cluster):
-    rows = around(cluster, 50, seed=99)
-    return set(correction.apply(sure_of_lung(rows), rows).argmax(1).tolist())
+    """The classes that more than a tenth of new points in the cluster are given."""
+    rows = around(cluster, 200, seed=99)
+    return set(np.flatnonzero(np.bincount(correction.apply(sure_of_lung(rows), rows).argmax(1)) > 20).tolist())
 
 
 @pytest.mark.parametrize("kind", [OTHER, EFFUSION])
