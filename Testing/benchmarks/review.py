@@ -38,7 +38,7 @@ def measure(review, folder):
     timed("add a chunk", lambda: review.add_chunk_at(beside_the_lung(review)))
     timed("volumes with new chunks", review.volumes_ml)
     timed("finish", review.finish)
-    labels = np.roll(review.result().decode(), 1, axis=2)
+    labels = np.roll(review.proposal.grid.to_stored(review.result().decode()), 1, axis=2)
     timed("edit the whole outline", lambda: review.edit(labels))
     timed("save again", lambda: review.save(folder))
     timed("decide and save, edited", lambda: (review.accept(review.chunks[0].id), review.save_decisions()))

@@ -120,6 +120,18 @@ def test_manual_edits_survive_later_decisions_and_can_be_undone(review):
     assert np.array_equal(review.result().decode(), small_review().result().decode())
 
 
+@pytest.mark.parametrize("as_array", [False, True])
+@pytest.mark.parametrize("orientation", ["LPS", "RAS", "PIR"])
+def test_an_edit_of_the_finished_lungs_changes_only_what_was_drawn(orientation, as_array):
+    scan = read_scan(sitk.DICOMOrient(GRID.to_image(small_scan().hu), orientation))
+    review = Review(small_proposal(scan), scan)
+    lungs, before = review.finish(), review.volumes_ml()
+    lungs[lungs.TransformPhysicalPointToIndex(centre_mm(CHUNK_BOXES[FLUID], scan.grid))] = 1
+    assert review.edit(sitk.GetArrayFromImage(lungs) if as_array else lungs)
+    assert review.edits.lengths.sum() == 1
+    assert review.volumes_ml()["effusion"] == pytest.approx(before["effusion"] - GRID.voxel_ml)
+
+
 def test_an_edit_of_an_older_result_does_not_take_back_newer_decisions(review):
     since = review.result()
     labels = since.decode()

@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungseg.errors import InputError
-from lungseg.imaging.run_algebra import with_labels
+from lungseg.imaging.run_algebra import paint, with_labels
 from lungseg.imaging.runs import Runs
 from lungseg.io.grid import Grid
 from lungseg.io.read import read_mask
@@ -27,14 +27,20 @@ def voxel_at(grid: Grid, point_mm: Sequence[float]) -> np.ndarray | None:
     return np.asarray(np.ravel_multi_index(tuple(index.astype(int)), grid.shape)) if inside else None
 
 
-def edited_labels(labels: sitk.Image | np.ndarray | Runs, grid: Grid) -> Runs:
-    volume = read_mask(labels, grid) if isinstance(labels, sitk.Image) else labels
-    if volume.shape != grid.shape:
-        raise InputError(f"The edited labels have the shape {volume.shape}, and the scan has {grid.shape}.")
-    runs = volume if isinstance(volume, Runs) else Runs.encode(volume)
+def edited_labels(labels: sitk.Image | np.ndarray | Runs, grid: Grid, before: Runs) -> Runs:
+    """An array is ordered as SimpleITK gives it. A mask of the lungs alone leaves the effusion of `before` as it is."""
+    if isinstance(labels, sitk.Image):
+        runs = Runs.encode(read_mask(labels, grid))
+    elif labels.shape != (shape := grid.shape if isinstance(labels, Runs) else grid.size[::-1]):
+        raise InputError(f"The edited labels have the shape {labels.shape}, and the scan has {shape}.")
+    else:
+        runs = labels if isinstance(labels, Runs) else Runs.encode(grid.to_anatomical(labels))
     if len(unknown := np.setdiff1d(runs.labels, range(EFFUSION + 1))):
         raise InputError(f"Edited labels must be 0, 1 (right), 2 (left) or 3 (effusion); {unknown[0]} was found.")
-    return with_labels(runs, runs.labels.astype(np.uint8))
+    runs = with_labels(runs, runs.labels.astype(np.uint8))
+    if isinstance(labels, Runs) or EFFUSION in runs.labels:
+        return runs
+    return paint(before.select(before.labels == EFFUSION), runs)
 
 
 def layer_image(proposal: Proposal, name: str) -> sitk.Image:

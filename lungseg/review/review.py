@@ -137,9 +137,11 @@ class Review:
     def edit(self, labels: sitk.Image | np.ndarray | Runs, since: Runs | None = None) -> bool:
         """Keep how `labels` (0, 1 right, 2 left, 3 effusion) differ from the `result()` that they were made from.
 
-        That result is `since`, or else the present one. Returns whether anything differed.
+        That result is `since`, or else the present one. An image or array with no 3, such as that of `finish()`, leaves
+        the effusion as it is. An array is ordered as SimpleITK gives it. Returns whether anything differed.
         """
-        edit = Edit.between(self.reviewer, since or self.result(), edited_labels(labels, self.proposal.grid))
+        before = since or self.result()
+        edit = Edit.between(self.reviewer, before, edited_labels(labels, self.proposal.grid, before))
         if changed := bool(len(edit.voxels.starts)):
             self._history.do(edit)
         return changed
