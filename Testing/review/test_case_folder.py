@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import weakref
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -115,6 +116,16 @@ def test_a_sign_off_survives_saves(saved, folder):
     saved.save_decisions()
     saved.save(folder)
     assert (folder / case.SIGN_OFF).read_text() == "{}"
+
+
+def test_saving_on_a_computer_with_another_zlib_changes_no_decision(saved, folder, monkeypatch):
+    saved.split(MIXED)
+    saved.edit(np.roll(saved.result().decode(), 1, axis=2))
+    saved.save(folder)
+    before, compress = contents(folder)[case.DECISIONS], zlib.compress
+    monkeypatch.setattr(zlib, "compress", lambda data, level: compress(data, 9))
+    Review.open(folder).save(folder)
+    assert contents(folder)[case.DECISIONS] == before
 
 
 def test_a_folder_that_is_no_case_is_refused_and_never_loses_a_file(tmp_path):

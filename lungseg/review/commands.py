@@ -26,6 +26,8 @@ def login_name() -> str:
 class Command:
     by: str
     at: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"), kw_only=True)
+    as_read: dict[str, Any] | None = field(default=None, kw_only=True, repr=False)
+    """Written back unchanged: another computer's zlib would pack the voxels otherwise, and so change the revision."""
 
     def apply(self, state: State) -> State:
         raise NotImplementedError
@@ -35,7 +37,7 @@ class Command:
 
     @cached_property
     def stored(self) -> dict[str, Any]:
-        return {"by": self.by, "at": self.at, **self._details()}
+        return self.as_read or {"by": self.by, "at": self.at, **self._details()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +105,13 @@ def restore_command(stored: dict[str, Any], state: State) -> Command:
     match stored["action"]:
         case "decide":
             ids = tuple(state.chunks[chunk_id].id for chunk_id in stored["ids"])
-            return Decide(by, ids, Decision(stored["decision"]), at=at)
+            return Decide(by, ids, Decision(stored["decision"]), at=at, as_read=stored)
         case "split" | "add":
             chunks = tuple(map(ReviewChunk.from_dict, stored["chunks"]))
             ids = tuple(range(state.next_id, state.next_id + len(chunks)))
             if {chunk.id for chunk in chunks} != set(ids) or chunks[0].parent_id not in (None, *state.chunks):
                 raise ValueError("new chunks do not follow from those before them")
-            return MakeChunks(by, chunks, runs_from_text(stored["voxels"], shape, ids), at=at)
+            return MakeChunks(by, chunks, runs_from_text(stored["voxels"], shape, ids), at=at, as_read=stored)
         case "edit":
-            return Edit(by, runs_from_text(stored["voxels"], shape, range(1, ERASED + 1)), at=at)
+            return Edit(by, runs_from_text(stored["voxels"], shape, range(1, ERASED + 1)), at=at, as_read=stored)
     raise ValueError(f"unknown action {stored['action']!r}")
