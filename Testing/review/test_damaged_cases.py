@@ -23,6 +23,8 @@ def change_json(path, **changes):
 def test_a_file_that_is_cut_off_foreign_or_missing_is_refused_by_name(saved, folder, name):
     whole = (folder / name).read_bytes()
     for content in (whole[: len(whole) // 2], b"", b"[]", b'{"format": "other"}', b"[" * 100_000, None):
+        if (name, content) == (case.SOURCE, None):
+            continue  # A case may be passed on without it.
         (folder / name).unlink() if content is None else (folder / name).write_bytes(content)
         with pytest.raises(InputError, match=name):
             Review.open(folder)

@@ -90,3 +90,30 @@ def test_the_path_and_the_uids_stand_in_source_json_alone(folder, scan_file):
         stored = {path.name: path.read_bytes() for path in folder.iterdir()} | {"": archive.read("header.json")}
     assert {name for name, data in stored.items() if b"Jo 1961" in data or b"1.2.1961" in data} == {case.SOURCE}
     assert case.read_report(folder)["warnings"] == ["Odd header in the scan."]
+
+
+def test_a_case_that_was_passed_on_without_source_json_keeps_its_decisions(saved, folder, scan_file):
+    saved.accept(MIXED)
+    saved.save(folder)
+    (folder / case.SOURCE).unlink()
+    assert Review.open(folder).chunks == saved.chunks
+    with pytest.raises(InputError, match="voxels differ"):
+        Review.open(folder, scan=small_scan(seed=1))
+    Review.open(folder, scan=scan_file).save(folder)
+    assert case.read_source(folder)["path"] == str(scan_file)
+    assert not (folder / case.SCAN).exists()
+
+
+def test_without_source_json_a_case_still_finds_its_own_copy_of_the_scan(folder):
+    small_review().save(folder)
+    (folder / case.SOURCE).unlink()
+    assert np.array_equal(Review.open(folder).scan.hu, small_scan().hu)
+
+
+def test_a_users_scan_is_never_replaced_by_the_cases_copy(tmp_path):
+    original = small_review(tmp_path / case.SCAN).scan
+    before = (tmp_path / case.SCAN).read_bytes()
+    regridded = replace(small_scan(seed=1), source=original.source, regridded=True)
+    with pytest.raises(InputError, match=r"scan\.nii\.gz would be replaced"):
+        Review(small_proposal(), regridded).save(tmp_path, overwrite=True)
+    assert (tmp_path / case.SCAN).read_bytes() == before

@@ -9,7 +9,7 @@ from typing import Any
 
 from lungseg.errors import InputError
 from lungseg.review.transaction import PENDING, recover
-from lungseg.storage import check_format, refusing_damage, replacing
+from lungseg.storage import check_format, read_archive, refusing_damage, replacing
 
 FORMAT_VERSION = 1
 LUNGS = "lungs.nii.gz"
@@ -66,6 +66,13 @@ def is_case(folder: str | Path) -> bool:
 
 
 def read_source(folder: str | Path) -> dict[str, Any]:
+    """The file can identify a patient, so it may have been deleted. The case then knows its scan by the hash alone."""
+    recover(Path(folder))
+    if not Path(folder, SOURCE).exists() and is_case(folder):
+        header, _ = read_archive(Path(folder, PROPOSAL), "proposal", FORMAT_VERSION, prefix="no arrays")
+        with refusing_damage(Path(folder, PROPOSAL), "proposal"):
+            known = {"voxel_hash": header["voxel_hash"], "orientation": header["grid"]["orientation"]}
+        return known | {"scan_in_case": Path(folder, SCAN).is_file()}
     return read_json(Path(folder, SOURCE), "scan link", {"voxel_hash": str})
 
 

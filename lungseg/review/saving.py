@@ -34,12 +34,17 @@ class CaseWriter:
         self.folder: Path | None = None
         self._proposal, self._link = proposal, link
         self._seen: dict[Path, set[str]] = {}
-        self._with_scan = link.facts.regridded or not link.source.get("path")  # No file holds such a scan.
+        self._came_with_scan = False
 
     def resume(self, folder: Path, decisions: dict[str, Any]) -> None:
         self.folder, self._fingerprint = folder, decisions["proposal"]
         self._seen[folder] = {case.revision_of(decisions)}
-        self._with_scan |= _holds_scan(folder)
+        self._came_with_scan = _holds_scan(folder)
+
+    @property
+    def _with_scan(self) -> bool:
+        """The case keeps a copy of a scan that no file holds."""
+        return self._came_with_scan or self._link.facts.regridded or not self._link.source.get("path")
 
     @cached_property
     def _fingerprint(self) -> str:
@@ -52,8 +57,13 @@ class CaseWriter:
         if is_own and scan is None and self._is_saved(outcome, folder):
             self.folder = folder
             return  # Writing it again without the scan would only lose the densities and the picture.
-        has_copy = is_own and _holds_scan(folder)
+        has_copy = (is_own or self._was_read_from(folder)) and _holds_scan(folder)
         write_copy = self._with_scan and scan is not None and not has_copy
+        if write_copy and (folder / case.SCAN).exists() and not _holds_scan(folder):
+            raise InputError(
+                f"{folder / case.SCAN} would be replaced by the case's own copy of the scan. "
+                "Rename that file, or choose another folder."
+            )
         with drafting(folder) as draft:
             steps: list[Callable[[], object]] = [lambda: self._write_results(outcome, draft)]
             if not is_own:
@@ -117,9 +127,11 @@ class CaseWriter:
         if was_own:
             raise _conflict(folder)
         self._check_replaceable(folder, overwrite)
-        is_input = self._link.source.get("path") == str(folder / case.SCAN)
         outdated += [case.SOURCE, case.PROPOSAL, case.DECISIONS, case.SIGN_OFF]
-        return [*outdated, *([case.SCAN] if _holds_scan(folder) and not is_input else [])]
+        return [*outdated, *([case.SCAN] if _holds_scan(folder) and not self._was_read_from(folder) else [])]
+
+    def _was_read_from(self, folder: Path) -> bool:
+        return self._link.source.get("path") == str(folder / case.SCAN)
 
     def _decisions(self, outcome: Outcome) -> dict[str, Any]:
         return {"proposal": self._fingerprint, "commands": [command.stored for command in outcome.commands]}

@@ -90,7 +90,7 @@ class ScanLink:
                 self._scan = self._checked(read_scan(self._copy, orientation=self._grid.orientation))
                 return
         problem = "The scan of this case " + (
-            f"is no longer at {self.source['path']}." if self.source.get("path") else "was not read from a file."
+            f"is no longer at {self.source['path']}." if self.source.get("path") else "is linked to no file."
         )
         places = (Path(str(place)).resolve() for place in (self.source.get("path"), self._moved_with_case) if place)
         for place in filter(os.path.exists, dict.fromkeys(places)):
