@@ -28,6 +28,8 @@ def classify_pieces(features: Arrays, part: Arrays) -> np.ndarray:
     """[piece, class]: calibrated probabilities of other, lung and effusion."""
     if part["features_version"] != FEATURES_VERSION:
         raise InputError("The model was trained on other features than this LungSeg computes. Train it again.")
+    if str(part["kind"]) not in CLASSIFIERS:
+        raise InputError(f"The model has a classifier that this LungSeg lacks, {part['kind']}. Upgrade LungSeg.")
     if not len(features["context"]):
         return np.zeros((0, 3))
     return softmax(calibration_inputs(features, part) @ part["calibration"], axis=1)
