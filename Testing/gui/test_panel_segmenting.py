@@ -206,3 +206,5 @@ def test_a_volume_from_the_dicom_browser_gives_its_kernel_patient_and_file_until
     assert volumes.origin_of(volume) == {"kernel": "B70f", "path": __file__}
     slicer.util.arrayFromVolumeModified(volume)
     assert volumes.origin_of(volume) == {"kernel": "B70f"}
+    tags["0018,1210"] = "Müller Jo 1961"  # free text, which must not reach the report
+    assert volumes.origin_of(volume) == {}

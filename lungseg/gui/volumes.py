@@ -59,13 +59,15 @@ def origin_of(volume: Node) -> dict[str, str]:
 
     A case with no path keeps a copy of its scan.
     """
+    from lungseg.io.dicom.kernels import kernel_name
     from lungseg.io.read import VOLUME_SUFFIXES
 
     storage = volume.GetStorageNode()
     name, origin = (storage and storage.GetFullNameFromFileName()) or "", {}
     is_readable = name.lower().endswith(VOLUME_SUFFIXES)
     if instances := _dicom_instances(volume):
-        origin["kernel"] = slicer.dicomDatabase.instanceValue(instances[0], _KERNEL_TAG)
+        if kernel := kernel_name(slicer.dicomDatabase.instanceValue(instances[0], _KERNEL_TAG)):
+            origin["kernel"] = kernel
         if not is_readable:
             name = slicer.dicomDatabase.fileForInstance(instances[0])
             is_readable = len(instances) == volume.GetImageData().GetDimensions()[2]

@@ -40,7 +40,7 @@ def segment(
 
     _progress(0, "Reading the scan")
     loaded = read_scan(Voxels.load(Path(scan)).image(), **reading)
-    loaded = replace(loaded, acquisition=loaded.acquisition | {"kernel": origin.get("kernel") or None})
+    loaded = replace(loaded, acquisition=loaded.acquisition | {"kernel": origin.get("kernel")})
     if "path" in origin:
         loaded = replace(loaded, source=loaded.source | {"path": origin["path"]})
     outside = [Voxels.load(Path(mask)).image() for mask in masks]
