@@ -63,6 +63,14 @@ def test_a_study_is_worked_through_from_the_riskiest_case(user, batch):
     assert [rows_of(batch)[scan]["comment"] for scan in RISKS] == ["", "a mass, taken as lung", "motion"]
 
 
+def test_a_case_that_was_left_half_reviewed_has_no_verdict(user, batch):
+    user.click("Open batch", batch)
+    user.click("Accept")
+    user.click("Next case")
+    assert listed(user)["<b>worst.nii"] == ("to review", "ada")
+    assert "0 of 4 cases have a verdict" in user.reads()
+
+
 def test_a_case_that_another_reviewer_has_open_is_passed_over_unless_taken_over(user, app, batch):
     Worklist(batch, "bo").next()
     user.click("Open batch", batch)

@@ -145,7 +145,7 @@ class WorklistSection:
         found = [item for item in items if not wanted or wanted in " ".join(_row(item).cells).casefold()]
         self._shown = found[:_MOST_ROWS]
         self._table.show(list(map(_row, self._shown)))
-        done = sum(bool(item.reviewed_at) for item in items)
+        done = sum(map(_has_verdict, items))
         more = f" The first {_MOST_ROWS} of {len(found):,} are listed." if len(found) > _MOST_ROWS else ""
         self._count.setText(f"{done:,} of {len(items):,} cases have a verdict.{more}")
 
@@ -163,8 +163,12 @@ class WorklistSection:
         widgets.say(self._title, f"{item.scan} ({item.case}). {_verdict(item)}" if item and is_on_screen else "")
 
 
+def _has_verdict(item: "Item") -> bool:
+    return item.status in ("signed off", "unusable")
+
+
 def _verdict(item: "Item") -> str:
-    if not item.reviewed_at:
+    if not _has_verdict(item):
         return ""
     comment = f": {item.comment}" if item.comment else ""
     return f"{item.status.capitalize()} by {item.reviewer}, {widgets.local_time(item.reviewed_at)}{comment}"
