@@ -12,6 +12,8 @@ from lungseg.tissue.classify import EFFUSION, LUNG, OTHER, TissueFeatures
 EXAMPLES_PER_SCAN = 8000
 HIDDEN_UNITS = (128, 48)
 EPOCHS = 6
+LEANING = np.array([0, 0.3, 0.18], np.float32)
+"""Added to the log odds of other, lung and effusion: missing disease is the costlier error."""
 
 
 def tissue_classes(truth: np.ndarray) -> np.ndarray:
@@ -58,4 +60,6 @@ def fit_tissue_part(examples: list[Arrays]) -> Arrays:
             if epoch >= EPOCHS * 0.7:
                 history.append(Network.from_fitted(network, mean, scale).to_arrays())
     # The mean of the last steps' weights is steadier than any one of them.
-    return {name: np.mean([step[name] for step in history], 0) for name in history[0]}
+    part = {name: np.mean([step[name] for step in history], 0) for name in history[0]}
+    part[f"biases_{len(HIDDEN_UNITS)}"] += LEANING
+    return part
