@@ -37,6 +37,17 @@ def test_binary_two_sided_lobe_and_whole_body_masks_are_the_same_input(read, sid
         assert np.array_equal(read(labels), binary)
 
 
+def test_a_file_for_each_lobe_is_one_input_and_another_tools_mask_is_another(phantom, phantom_analysis, read, sides):
+    upper = np.arange(len(sides))[:, None, None] > np.median(np.nonzero(sides)[0])
+    parts = [(sides == side) & level for side in (1, 2) for level in (upper, ~upper)]
+    images = [sitk.GetImageFromArray(mask.astype(np.uint8)) for mask in (*parts, sides)]
+    for image in images:
+        image.CopyInformation(phantom.image)
+    masks = read_outside_masks(images, phantom_analysis.thorax, phantom_analysis.tissue.lung)
+    assert list(masks) == ["mask-1", "mask-2"]
+    assert min(dice(mask, read(sides)) for mask in masks.values()) > 0.999
+
+
 def test_a_mask_that_is_empty_or_of_other_organs_is_refused(read, muscle):
     for labels in (muscle, 0 * muscle):
         with pytest.raises(InputError):
