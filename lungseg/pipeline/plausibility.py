@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lungseg.anatomy.body import FREE_AIR_HU
 from lungseg.anatomy.thorax import Thorax
 from lungseg.imaging import morphology
 from lungseg.imaging.pyramid import halve
@@ -12,6 +13,7 @@ from lungseg.tissue.offers import FREE_AIR
 
 LEAST_AERATED_SHARE = 0.25
 LEAST_SHARE_ON_RIBS = 0.6
+NARROW_VIEW_MM = 280
 UPSIDE_DOWN_WIDTH_RATIO = 1.15
 PRONE_BONE_RATIO = 1.3
 SIDEWAYS_DEPTH_RATIO = 1.15
@@ -23,12 +25,26 @@ MOST_SHARE_UNDER_AIR = 0.01
 
 def find_concerns(analysis: Analysis, draft: Draft) -> tuple[str, ...]:
     lung = draft.lung()
-    concerns = [_against_header(analysis.thorax)]
+    concerns = [_narrow_view(analysis), _against_header(analysis.thorax)]
     for side in Side:
         concerns += [_airless(analysis, side), _against_ribs(analysis, lung, side), _in_wall(analysis, lung, side)]
     if any(verdict.source == FREE_AIR for verdict in draft.verdicts):
         concerns.append("Air with no vessels lies on the pleura. Check its chunk: a pneumothorax is not lung.")
     return tuple(concern for concern in concerns if concern)
+
+
+def _narrow_view(analysis: Analysis) -> str | None:
+    """Sides are told by the middle of the body, which is misplaced where the scan cuts the chest."""
+    thorax = analysis.thorax
+    if thorax.hu.shape[2] * thorax.lattice.step_mm >= NARROW_VIEW_MM:
+        return None
+    areas = (thorax.scan.hu[::4, ::4] > FREE_AIR_HU).sum((0, 1))
+    if areas[[0, -1]].max() < areas.max() / 2 or not any(_airless(analysis, side) for side in Side):
+        return None
+    return (
+        "The field of view holds only part of the chest, so a lung may be missed or labelled as the other side. "
+        "Segment a reconstruction that shows the whole chest, if there is one."
+    )
 
 
 def _against_header(thorax: Thorax) -> str | None:
