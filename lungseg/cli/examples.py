@@ -48,7 +48,9 @@ def list_entries(folder: Path | None, cases: tuple[Path, ...]) -> None:
     training_set = TrainingSet(folder)
     if folder and not is_training_set(training_set.folder):
         raise InputError(f"{folder} is not a training set. `lungseg examples add CASE --set FOLDER` makes one.")
-    listing, found = training_set.list(), training_set.find_cases(cases)
+    listing, found = training_set.list(), {}
+    if listing.entries:  # Before the first there is no set, and no salt to make keys with.
+        found = training_set.find_cases(cases)
     click.echo(f"Training set: {click.format_filename(training_set.folder)}")
     click.echo(f"{'id':<17}{'patient':<9}{'added':<11}{'method':<7}lung effusion neither reviewer")
     for entry in listing.entries:

@@ -16,6 +16,7 @@ from lungseg.cli.rebuild import rebuild
 from lungseg.cli.segment import segment
 from lungseg.cli.train import train
 from lungseg.errors import InputError
+from lungseg.threads import thread_count
 from lungseg.version import __version__
 
 
@@ -31,6 +32,7 @@ class PlainErrors(click.Group):
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
         try:
+            thread_count()  # Refused now; later it could pass for a scan that cannot be read.
             return super().invoke(ctx)
         except InputError as error:
             raise Refusal(str(error)) from None

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from lungseg.cohort.folder import digest
+from lungseg.errors import InputError
 from lungseg.io.limits import check_corrections
 from lungseg.models.model import load_model
-from lungseg.pipeline.options import Options
+from lungseg.pipeline.options import INPUTS, Options
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Recipe:
             **options,
         )
         check_corrections(recipe.hu_offset, recipe.orientation)
-        _ = recipe.options
+        if not recipe.options.segmenters:
+            raise InputError(f"Fusion needs at least one input. Choose from {', '.join(INPUTS)}.")
         return recipe
 
     @property
