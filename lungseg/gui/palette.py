@@ -39,12 +39,8 @@ def confidence(chunk: Chunk) -> float:
     return chunk.probability if chunk.accepted else 1 - chunk.probability
 
 
-def is_unsure(chunk: "ReviewChunk") -> bool:
-    return chunk.is_unsure and not chunk.is_group
-
-
 def paint_of(chunk: "ReviewChunk") -> Paint:
-    colour = UNSURE if is_unsure(chunk) else COLOURS[chunk.decision]
+    colour = UNSURE if chunk.is_unsure else COLOURS[chunk.decision]
     return Paint(colour, PERSON_FILL if chunk.decided_by else CLASSIFIER_FILL)
 
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lungseg.errors import InputError
+from lungseg.learning.places import data_folder
+from lungseg.review.case import read_decisions
 from lungseg.storage import replacing
 
 
 def _root() -> Path:
-    from platformdirs import user_data_path
-
-    return (user_data_path("lungseg", appauthor=False) / "reviews").resolve()
+    return (data_folder() / "reviews").resolve()
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,6 @@ class Slot:
 
 def latest_with_decisions(scan: str) -> tuple[Slot, str] | None:
     """The review of this scan that was worked on last, and when that was, in ISO 8601."""
-    from lungseg.review.case import read_decisions
-
     found = []
     for slot in {Slot(scan, path.stem) for path in (_root() / scan).glob("[!.]*")}:
         try:

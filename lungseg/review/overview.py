@@ -23,8 +23,8 @@ _LEGEND_HEIGHT = 26
 
 
 def write_overview(path: Path, grid: Grid, scan: Scan | None, result: Runs, state: State) -> None:
-    doubts = sorted(filter(_is_doubtful, state.chunks.values()), key=lambda chunk: -chunk.expected_wrong_ml)
-    doubts = doubts[:_MOST_DOUBTS]
+    doubts = [chunk for chunk in state.chunks.values() if chunk.is_unsure]
+    doubts = sorted(doubts, key=lambda chunk: -chunk.expected_wrong_ml)[:_MOST_DOUBTS]
     extent = result.box() if len(result.starts) else tuple(slice(0, size) for size in grid.shape)
     margins = np.rint(_MARGIN_MM / np.array(grid.spacing_mm))
     spans = [(part.start - margin, part.stop + margin) for part, margin in zip(extent, margins, strict=True)]
@@ -49,10 +49,6 @@ def write_overview(path: Path, grid: Grid, scan: Scan | None, result: Runs, stat
     _draw_legend(ImageDraw.Draw(picture), top + _LEGEND_HEIGHT // 2)
     with replacing(path) as draft:
         picture.save(draft, "PNG", compress_level=2)
-
-
-def _is_doubtful(chunk: ReviewChunk) -> bool:
-    return chunk.is_unsure and not chunk.is_group
 
 
 def _levels(extent: slice, doubtful: list[float], count: int) -> list[int]:

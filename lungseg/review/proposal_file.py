@@ -11,6 +11,7 @@ import numpy as np
 
 from lungseg.imaging.lattice import Lattice
 from lungseg.io.grid import Grid
+from lungseg.io.limits import MOST_VOXELS
 from lungseg.review.case import FORMAT_VERSION
 from lungseg.review.chunk import Chunk, Side
 from lungseg.review.proposal import Proposal
@@ -20,7 +21,6 @@ from lungseg.review.stored_runs import runs_from_array, runs_to_array
 from lungseg.storage import nest, read_archive, refusing_damage, unnest, write_archive
 
 _KIND = "proposal"
-_MOST_VOXELS = 2**30
 _MOST_CHUNKS = 2**16 - 1
 
 
@@ -72,7 +72,7 @@ def read_proposal(path: Path) -> StoredProposal:
     header, arrays = read_archive(path, _KIND, FORMAT_VERSION)
     with refusing_damage(path, _KIND):
         grid, lattice = Grid.from_dict(header["grid"]), Lattice(**_with_tuples(header["lattice"]))
-        if not 0 < prod(grid.shape) <= _MOST_VOXELS or not 0 < prod(lattice.shape) <= _MOST_VOXELS // 8:
+        if not 0 < prod(grid.shape) <= MOST_VOXELS or not 0 < prod(lattice.shape) <= MOST_VOXELS // 8:
             raise ValueError(f"its grid of {' x '.join(map(str, grid.size))} voxels is past the limit of 2^30")
         if lattice.scan_shape != grid.shape or not min(*grid.spacing, lattice.step_mm) > 0:
             raise ValueError("its grids do not agree")

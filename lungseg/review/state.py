@@ -40,8 +40,8 @@ class ReviewChunk(Chunk):
 
     @property
     def is_unsure(self) -> bool:
-        """No person has decided, and the classifier may well be wrong."""
-        return not self.decided_by and abs(self.accepted - self.probability) >= _UNSURE_FROM
+        """No person has decided, and the classifier may well be wrong. Slivers are not worth a look."""
+        return not (self.decided_by or self.is_group) and abs(self.accepted - self.probability) >= _UNSURE_FROM
 
 
 def review_order(chunk: ReviewChunk) -> tuple[float, int]:

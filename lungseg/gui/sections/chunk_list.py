@@ -32,7 +32,7 @@ class ChunkList:
         listed, chunks = session.listed, session.review.chunks
         self._table.show([_row(chunk) for chunk in listed])
         self._table.pick([row for row, chunk in enumerate(listed) if chunk.id in session.picked])
-        decided, unsure = sum(bool(chunk.decided_by) for chunk in chunks), sum(map(palette.is_unsure, chunks))
+        decided, unsure = sum(bool(chunk.decided_by) for chunk in chunks), sum(chunk.is_unsure for chunk in chunks)
         self._progress.setText(
             f"Chunks that may or may not be lung: {decided} of {len(chunks)} decided, {unsure} unsure"
         )
@@ -54,7 +54,7 @@ def _story(chunk: "ReviewChunk") -> str:
 
 
 def _row(chunk: "ReviewChunk") -> Row:
-    decision = palette.WORDS[chunk.decision] + (" ✓" if chunk.decided_by else "?" if palette.is_unsure(chunk) else "")
+    decision = palette.WORDS[chunk.decision] + (" ✓" if chunk.decided_by else "?" if chunk.is_unsure else "")
     cells = (
         str(chunk.id),
         chunk.side.name.capitalize(),
