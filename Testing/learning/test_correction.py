@@ -27,7 +27,7 @@ def taught(*clicks, rows_per_click=1):
     )
     shipped = np.concatenate([around(cluster, 1000) for cluster in range(3)])
     site = SiteRows(rows, sure_of_lung(rows), classes, decisions, np.full(len(rows), 50.0))
-    return fit_correction(site, Rows(shipped, sure_of_lung(shipped)), np.ones(6, bool))
+    return fit_correction(site, Rows(shipped, sure_of_lung(shipped)), np.ones(6))
 
 
 def decided(correction, cluster):

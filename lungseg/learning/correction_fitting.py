@@ -56,14 +56,18 @@ class SiteRows(Rows):
 
 
 def fit_correction(
-    site: SiteRows, shipped: Rows, compared: np.ndarray, constants: Constants = TEACHING
+    site: SiteRows, shipped: Rows, emphasis: np.ndarray, constants: Constants = TEACHING
 ) -> tuple[Correction | None, int]:
-    """The correction, if there is anything to correct, and how many decisions stand alone and were set aside."""
+    """The correction, if there is anything to correct, and how many decisions stand alone and were set aside.
+
+    `emphasis` stretches each feature's part in the distance between examples; 0 leaves it out.
+    """
     if not site.corrected.any():
         return None, 0
     total_ml = np.bincount(site.decisions, site.volumes_ml)[site.decisions]
     weights = site.volumes_ml / total_ml * np.sqrt(np.minimum(total_ml / constants.full_weight_ml, 1))
-    compared, count = np.append(compared, [True] * 3), len(weights)
+    emphasis = np.append(emphasis, np.ones(3))
+    compared, count = emphasis > 0, len(weights)
     described = np.vstack([np.hstack([each.rows, each.probabilities]) for each in (site, shipped)])
     scale = compared / np.sqrt(compared.sum()) / (described.std(0) + 1e-3)
     weights *= _trust(site, weights, (described[:count] * scale)[:, compared] / constants.support_width, constants)
@@ -74,6 +78,7 @@ def fit_correction(
 
     classes = np.append(site.classes, shipped.probabilities.argmax(1))
     scale[compared] *= np.sqrt(_relevance(described[:, compared], classes, site.corrected, weights)) / constants.width
+    scale *= emphasis
     points = (described * scale)[:, compared]
     overruling = _drawn(corrections, constants.most_centres // 2)
     centres = np.union1d(overruling, _drawn(weights, constants.most_centres // 2))

@@ -27,8 +27,8 @@ class Teachable:
     part: str
     features_version: int
     feature_names: tuple[str, ...]
-    compared: tuple[str, ...]
-    """The features by which examples are alike."""
+    emphasis: dict[str, float]
+    """The features by which examples are alike, and how much each counts."""
     rows_of: Callable[[Arrays], np.ndarray]
     """From the features as a proposal or a model keeps them."""
     classify: Callable[[np.ndarray, Arrays], np.ndarray]
@@ -78,7 +78,7 @@ FUSION_PIECES = Teachable(
     "chunks",
     fusion.FEATURES_VERSION,
     (*fusion.CONTEXT, *_QUANTILE_NAMES),
-    (*fusion.CONTEXT, *(name for name in _QUANTILE_NAMES if name.endswith(("_2", "_12", "_21")))),
+    dict.fromkeys((*fusion.CONTEXT, *(name for name in _QUANTILE_NAMES if name.endswith(("_2", "_12", "_21")))), 1),
     piece_rows,
     _classify_pieces,
 )
@@ -88,7 +88,8 @@ PLS_SUPERVOXELS = Teachable(
     "pls",
     pls.FEATURES_VERSION,
     pls.FEATURE_NAMES,
-    ("mean", "variance", *pls.POSITION_NAMES, *pls.CONTEXT_NAMES),  # The texture of one small patch is mostly noise.
+    # The texture of one small patch is mostly noise, and only density tells a solid patch from ground glass.
+    dict.fromkeys(("mean", "variance", *pls.POSITION_NAMES, *pls.CONTEXT_NAMES), 1) | {"supervoxel_hu": 8},
     lambda features: features["rows"].astype(np.float32),
     _classify_supervoxels,
 )

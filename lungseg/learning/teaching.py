@@ -38,7 +38,7 @@ class Teacher:
         self._base = without_teaching(model.part(teachable.part))
         shipped = teachable.shipped_rows(model)
         self.shipped_rows = shipped[:: 1 + len(shipped) // MOST_SHIPPED_ROWS]
-        self._compared = np.isin(teachable.feature_names, teachable.compared)
+        self._emphasis = np.array([teachable.emphasis.get(name, 0) for name in teachable.feature_names])
         self._shipped_probabilities = teachable.classify(self.shipped_rows, self._base)
 
         every = [lesson.examples for lesson in lessons]
@@ -76,7 +76,7 @@ class Teacher:
             probabilities, shipped = (self.teachable.classify(r, base) for r in (self.rows[which], self.shipped_rows))
         decisions = np.unique(self.decisions[which], return_inverse=True)[1]
         site = SiteRows(self.rows[which], probabilities, self.classes[which], decisions, self.volumes_ml[which])
-        correction, alone = fit_correction(site, Rows(self.shipped_rows, shipped), self._compared)
+        correction, alone = fit_correction(site, Rows(self.shipped_rows, shipped), self._emphasis)
         return Taught(base | (correction.to_arrays() if correction else {}), alone)
 
     def _refitted(self, which: np.ndarray, classifier: str) -> Arrays:
