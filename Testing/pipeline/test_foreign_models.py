@@ -11,11 +11,13 @@ from lungseg.pipeline.propose import propose
 from Testing.proposals import small_scan
 
 
-@pytest.mark.parametrize("part", ["shape", "tissue"])
-def test_a_model_of_another_version_is_refused_by_name(part):
+@pytest.mark.parametrize(("part", "newer"), [("shape", False), ("tissue", False), ("tissue", True)])
+def test_a_model_of_another_version_is_refused_by_name(part, newer):
     arrays = shipped_model().part(part)
     if part == "shape":
         del arrays["left/coupling"]
+    elif newer:
+        arrays["features_version"] = arrays["features_version"] + 1
     else:
         arrays["weights_0"] = arrays["weights_0"][1:]
     model = replace(shipped_model().with_part(part, arrays), card={"name": "Ward 7"})

@@ -14,8 +14,12 @@ from lungseg.io.scan import Scan
 SCOUT_STEP_MM = 4.0
 TISSUE_HU = -300
 FREE_AIR_HU = -955
+FOAM_HU = -920
+"""Cushions are lighter than this, and most lung is denser."""
 LEAST_PARENCHYMA_ML = 40
 HUMAN_WIDTH_MM = (100, 1500)
+NARROW_VIEW_MM = 260
+"""Too narrow for an adult's chest."""
 HALF_CHEST_MM = (190, 200, 200)
 
 
@@ -64,6 +68,8 @@ def _body(hu: np.ndarray) -> np.ndarray:
     body = morphology.fill_slices(trunk)
     # Lung that the field of view cuts is no hole, but it lies between tissue and is denser than free air.
     enclosed = _between(trunk, 1) | _between(trunk, 2)
+    if hu.shape[2] * SCOUT_STEP_MM < NARROW_VIEW_MM and trunk[..., [0, -1]].any(1).mean() > 0.5:
+        enclosed |= hu > FOAM_HU  # In a view of the heart, lung fills the corners.
     cut_lung = morphology.open_(enclosed & ~body & (hu > FREE_AIR_HU), 2 * SCOUT_STEP_MM, SCOUT_STEP_MM)
     cut_lung = morphology.keep_components(cut_lung, 100_000 / SCOUT_STEP_MM**3)
     if cut_lung.any():

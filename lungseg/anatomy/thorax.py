@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from lungseg.anatomy.air import lung_and_gas
 from lungseg.anatomy.airways import find_airways
-from lungseg.anatomy.body import find_chest
+from lungseg.anatomy.body import NARROW_VIEW_MM, find_chest
 from lungseg.anatomy.sides import separate_sides
 from lungseg.imaging import morphology
 from lungseg.imaging.lattice import Lattice
@@ -57,9 +57,13 @@ def find_thorax(scan: Scan) -> Thorax:
 
 
 def _midline(body: np.ndarray, bone: np.ndarray, step_mm: float) -> float:
-    """The column with most bone near the middle of the body: the spine and the sternum."""
+    """The column with most bone near the middle of the body: the spine and the sternum.
+
+    In a narrow view, such as one of a single lung, they may be far from the middle.
+    """
     widths = body.sum((0, 1))
     x = np.arange(len(widths))
     centre = np.average(x, weights=widths)
-    near_centre = np.exp(-(((x - centre) * step_mm / 50) ** 2))
+    is_cut = len(x) * step_mm < NARROW_VIEW_MM and widths[[0, -1]].max() > widths.max() / 2
+    near_centre = np.exp(-(((x - centre) * step_mm / (200 if is_cut else 50)) ** 2))
     return float((ndimage.gaussian_filter1d(bone.sum((0, 1)) + 1.0, 15 / step_mm) * near_centre).argmax())

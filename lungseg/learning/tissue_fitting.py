@@ -7,7 +7,7 @@ from lungseg.imaging.pyramid import halve
 from lungseg.models.network import Network
 from lungseg.simulation import chest
 from lungseg.storage import Arrays
-from lungseg.tissue.classify import EFFUSION, LUNG, OTHER, TissueFeatures
+from lungseg.tissue.classify import EFFUSION, FEATURES_VERSION, LUNG, OTHER, TissueFeatures
 
 EXAMPLES_PER_SCAN = 8000
 HIDDEN_UNITS = (128, 48)
@@ -62,4 +62,4 @@ def fit_tissue_part(examples: list[Arrays]) -> Arrays:
     # The mean of the last steps' weights is steadier than any one of them.
     part = {name: np.mean([step[name] for step in history], 0) for name in history[0]}
     part[f"biases_{len(HIDDEN_UNITS)}"] += LEANING
-    return part
+    return part | {"features_version": np.array(FEATURES_VERSION)}

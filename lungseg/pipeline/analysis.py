@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from lungseg.anatomy.thorax import Thorax, find_thorax
 from lungseg.errors import InputError
 from lungseg.io.scan import Scan
 from lungseg.models.model import Model, shipped_model
 from lungseg.shape.segmenter import ShapeResult, segment_by_shape
-from lungseg.tissue.classify import Tissue, TissueFeatures
+from lungseg.tissue.classify import FEATURES_VERSION, Tissue, TissueFeatures
 
 Progress = Callable[[float, str], None]
 
@@ -37,7 +39,11 @@ def analyse(scan: Scan, model: Model, progress: Progress = no_progress) -> Analy
 
 def _check_fits(model: Model) -> None:
     """A trained model carries the shape model and the network of the LungSeg that trained it."""
-    shipped = shipped_model()
+    shipped, network = shipped_model(), model.part("tissue")
     is_whole = all(model.part(name).keys() >= shipped.part(name).keys() for name in ("shape", "tissue"))
-    if not is_whole or model.part("tissue")["weights_0"].shape[:1] != shipped.part("tissue")["weights_0"].shape[:1]:
+    if not (
+        is_whole
+        and np.array_equal(network["features_version"], FEATURES_VERSION)
+        and network["weights_0"].shape[:1] == shipped.part("tissue")["weights_0"].shape[:1]
+    ):
         raise InputError(f"The model {model.name!r} was made for another version of LungSeg. Train it again.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lungseg.anatomy.body import FREE_AIR_HU
+from lungseg.anatomy.body import FREE_AIR_HU, NARROW_VIEW_MM
 from lungseg.anatomy.thorax import Thorax
 from lungseg.imaging import morphology
 from lungseg.imaging.pyramid import halve
@@ -13,7 +13,6 @@ from lungseg.tissue.offers import FREE_AIR
 
 LEAST_AERATED_SHARE = 0.25
 LEAST_SHARE_ON_RIBS = 0.6
-NARROW_VIEW_MM = 280
 UPSIDE_DOWN_WIDTH_RATIO = 1.15
 PRONE_BONE_RATIO = 1.3
 SIDEWAYS_DEPTH_RATIO = 1.15
@@ -34,7 +33,7 @@ def find_concerns(analysis: Analysis, draft: Draft) -> tuple[str, ...]:
 
 
 def _narrow_view(analysis: Analysis) -> str | None:
-    """Sides are told by the middle of the body, which is misplaced where the scan cuts the chest."""
+    """Sides are told by the spine, which a scan that cuts the chest may not show."""
     thorax = analysis.thorax
     if thorax.hu.shape[2] * thorax.lattice.step_mm >= NARROW_VIEW_MM:
         return None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import SimpleITK as sitk
 from threadpoolctl import threadpool_limits
 
@@ -42,6 +43,8 @@ def segment(
         inputs = inputs.split(",")
     if isinstance(masks, str | Path | sitk.Image):
         masks = [masks]
+    if len(seeds_mm) and np.ndim(seeds_mm[0]) == 0:
+        raise InputError(f"seeds_mm is a list of points, such as [{tuple(seeds_mm)}].")
     seeds = tuple(tuple(map(float, seed)) for seed in seeds_mm)
     options = Options(method, None if inputs is None else tuple(inputs), refine, seeds, keep_trachea)
     _check_masks(options, len(masks))

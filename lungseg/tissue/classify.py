@@ -18,6 +18,7 @@ from lungseg.tissue.detail import Detail
 from lungseg.tissue.tidying import tidied
 
 OTHER, LUNG, EFFUSION = range(3)
+FEATURES_VERSION = 1
 _CORNERS = np.array(list(product((0, 1), repeat=3)))[:, :, None]
 _BLOCKS_AT_ONCE = 4096
 
