@@ -56,6 +56,8 @@ def test_the_demo_measures_the_synthetic_chest_within_2_percent(phantom):
     for part, found in read_report("demo")["measurements"].items():
         assert found["volume_ml"] == pytest.approx(phantom.volumes_ml[part], rel=0.02)
         assert found["mean_hu"] == pytest.approx(phantom.mean_hu[part], rel=0.02)
+        mass_g = phantom.volumes_ml[part] * (1 + phantom.mean_hu[part] / 1000)
+        assert found["mass_g"] == pytest.approx(mass_g, rel=0.02)
 
 
 def test_the_process_gives_what_the_api_gives_and_reports_in_json(phantom_file, segmented_phantom):

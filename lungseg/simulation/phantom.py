@@ -128,6 +128,7 @@ def _draw_mediastinum(canvas: Canvas, chest: np.ndarray) -> np.ndarray:
     half_width = np.interp(canvas.y, (-85, -60, -30, 0, 40), (3, 9, 24, 22, 17))
     half_width = half_width + np.interp(canvas.z, (-60, -20, 5), (0, 4, 14))
     mediastinum = np.abs(canvas.x) < half_width
+    mediastinum = mediastinum | (canvas.y < -55) & (canvas.z < -160) & (canvas.x > 0) & (canvas.x < 75)  # cardiac notch
     for path, radius_mm in vessels + _AIRWAYS:
         canvas.fill(canvas.tube(path, radius_mm + 3), True, mediastinum)
     for centre, radii_mm in chambers:
@@ -179,7 +180,7 @@ def _draw_lesions(canvas: Canvas, lungs: np.ndarray, lesions: np.ndarray) -> Non
     canvas.fill(consolidation, 2, lesions)
     lesions[lungs == 0] = 0
     canvas.hu[lesions == 1] = 35
-    canvas.hu[lesions == 2] = 15
+    canvas.hu[lesions == 2] = 30
     for end in ((-182, 76, 66), (-170, 72, 92), (-152, 78, 78)):  # air bronchograms
         canvas.fill([(box, mask & (lesions[box] > 0)) for box, mask in canvas.tube([(-148, 42, 62), end], 1.6)], -700)
 
