@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import SimpleITK as sitk
 
@@ -56,8 +57,10 @@ def test_the_demo_measures_the_synthetic_chest_within_2_percent(phantom):
     for part, found in read_report("demo")["measurements"].items():
         assert found["volume_ml"] == pytest.approx(phantom.volumes_ml[part], rel=0.02)
         assert found["mean_hu"] == pytest.approx(phantom.mean_hu[part], rel=0.02)
-        mass_g = phantom.volumes_ml[part] * (1 + phantom.mean_hu[part] / 1000)
-        assert found["mass_g"] == pytest.approx(mass_g, rel=0.02)
+        # The blur at the pleura adds mass to any mask, so this is of the scan within the true outline.
+        inside = np.isin(sitk.GetArrayFromImage(phantom.lungs), {"right": 1, "left": 2, "both": (1, 2)}[part])
+        density = 1 + sitk.GetArrayFromImage(phantom.image)[inside].mean() / 1000
+        assert found["mass_g"] == pytest.approx(phantom.volumes_ml[part] * density, rel=0.02)
 
 
 def test_the_process_gives_what_the_api_gives_and_reports_in_json(phantom_file, segmented_phantom):
