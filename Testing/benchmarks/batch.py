@@ -53,7 +53,7 @@ def memory(folder):
     quick_batch([write_scans(folder / "scans", "scan.nii")], folder / "batch")
     [entry] = BatchFolder(folder / "batch").entries()
     common = {"folder": str(folder / "batch"), "recipe": vars(Recipe.checked())}
-    jobs = (common | {"entry": vars(entry) | {"case": f"case-{number + 2}"}} for number in range(50))
+    jobs = (common | {"entry": vars(entry) | {"case": f"case-{number + 2}"}} for number in range(300))
     sizes_mb = []
     with LocalRunner(jobs=1, threads=1) as runner:
         for _, reply in runner.run(BOX_LUNGS, jobs):
@@ -61,11 +61,12 @@ def memory(folder):
             [worker] = psutil.Process().children()
             sizes_mb.append(worker.memory_info().rss / 1e6)
     early, late = max(sizes_mb[:10]), max(sizes_mb[-10:])
+    # The allocator holds on to a few arrays at a time. Keeping one from each scan would add gigabytes.
     yield (
-        "A worker's memory after 10 scans, and after 50",
+        "A worker's memory after 10 scans, and after 300",
         f"{early:.0f} MB, {late:.0f} MB",
-        "within 10 MB",
-        late - early < 10,
+        "within 60 MB",
+        late - early < 60,
     )
 
 
