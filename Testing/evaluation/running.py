@@ -19,7 +19,7 @@ from lungseg.io.write import write_scan
 from lungseg.measure.distance import nearest_labels
 from lungseg.models.model import Model
 from lungseg.pipeline.analysis import analyse
-from lungseg.pipeline.options import INPUTS, Options
+from lungseg.pipeline.options import Options
 from lungseg.pipeline.propose import propose
 from lungseg.storage import replacing
 from Testing.benchmarks.processes import platipy_command
@@ -33,7 +33,6 @@ PLATIPY = "platipy"
 METHODS = {
     "default": Options(),
     "fusion-pair": Options("fusion", ("region-growing", "shape-model")),
-    "fusion-all": Options("fusion", INPUTS),
     "pls": Options("pls"),
     "region-growing": Options("region-growing"),
     "shape-model": Options("shape-model"),

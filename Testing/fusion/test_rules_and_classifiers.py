@@ -80,3 +80,10 @@ def test_each_kind_of_classifier_learns_and_predicts_from_its_stored_arrays(kind
     assert classify_pieces(select(unseen, np.zeros(90, bool)), part).shape == (0, 3)
     with pytest.raises(InputError, match="other features"):
         classify_pieces(unseen, part | {"features_version": np.array(FEATURES_VERSION + 1)})
+
+
+def test_a_corpus_with_hardly_any_fluid_still_gives_three_classes():
+    examples = pieces(120, 0)
+    is_fluid = examples["shares"].argmax(1) == 2
+    part = fit_chunk_part(select(examples, ~is_fluid | (np.cumsum(is_fluid) == 1)))
+    assert classify_pieces(pieces(30, 1), part).shape == (30, 3)

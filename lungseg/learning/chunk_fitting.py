@@ -79,7 +79,10 @@ def _fit_classifier(examples: Arrays, kind: str, neighbours: int, paper_features
         arrays = {"rows": rows.astype(np.float16), "classes": classes.astype(np.uint8), "k": np.array(neighbours)}
     elif kind == "logistic":
         # Lighter examples make the penalty stronger; its own parameter differs between scikit-learn's versions.
-        fitted = LogisticRegression(max_iter=500).fit(rows, classes, 0.3 * _weights(pure))
+        absent = np.setdiff1d(range(3), classes)  # A small corpus may have no effusion; it then gets a token example.
+        rows, classes = np.pad(rows, ((0, len(absent)), (0, 0))), np.append(classes, absent)
+        weights = np.pad(0.3 * _weights(pure), (0, len(absent)), constant_values=1e-3)
+        fitted = LogisticRegression(max_iter=500).fit(rows, classes, weights)
         arrays = {"weights": fitted.coef_.T, "biases": fitted.intercept_}
     else:
         rest = classes != LUNG

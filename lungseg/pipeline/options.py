@@ -6,7 +6,7 @@ from lungseg.errors import InputError
 
 INPUTS = ("region-growing", "shape-model", "pls")
 METHODS = ("fusion", "pls", "region-growing", "shape-model")
-DEFAULT_INPUTS = ("region-growing", "shape-model")
+DEFAULT_INPUTS = INPUTS
 
 
 @dataclass(frozen=True)
