@@ -74,11 +74,11 @@ def _merge_agreeing(pieces: np.ndarray, sides: np.ndarray, probabilities: np.nda
 def _origin(votes: int, names: list[str]) -> tuple[str, str]:
     holders = [name for bit, name in enumerate(names) if votes >> bit & 1]
     if not holders:
-        return "none", "missed by every input"
+        return "none", "in no input"
     if len(holders) == len(names):
         return "all", "in every input"
-    words = " and ".join(name.replace("-", " ").replace("pls", "PLS") for name in holders)
-    return "+".join(holders), f"{words} only"
+    words = " + ".join(name.replace("-", " ").replace("pls", "PLS") for name in holders)
+    return "+".join(holders), words if len(holders) > 1 else f"{words} only"
 
 
 def _appearance(density_hu: float, effusion_probability: float) -> str:
