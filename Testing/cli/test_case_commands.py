@@ -121,7 +121,7 @@ def test_a_mask_of_something_else_is_refused(phantom, phantom_file):
         ("--method pls --mask m.nii", "inputs to the method fusion"),
         ("--mask nothing.nii", "nothing.nii does not exist"),
         ("--seed 1,2", "is not a point"),
-        ("--seed 1,2,3", "belong to PLS"),
+        ("--seed 1,2,3 --inputs shape-model", "belong to PLS"),
         ("--orientation LRS", "is not an orientation"),
         ("--hu-offset nan", "must be a number"),
         ("--model nothing.lungseg", "nothing.lungseg does not exist"),

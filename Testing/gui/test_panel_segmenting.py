@@ -96,7 +96,7 @@ def test_a_refusal_names_the_field_that_cures_it_and_every_option_reaches_the_en
 
     user.click("Save case", tmp_path / "saved")
     review = Review.open(tmp_path / "saved")
-    assert review.proposal.provenance["options"]["inputs"] == ["shape-model", "mask-1"]
+    assert review.proposal.provenance["options"]["inputs"] == ["shape-model", "pls", "mask-1"]
     assert review.proposal.grid.orientation == "LPS"
     assert np.array_equal(review.scan.hu, read_scan(chest.image).hu)
     mask = sitk.Resample(review.layer("mask-1"), chest.lungs, interpolator=sitk.sitkNearestNeighbor)

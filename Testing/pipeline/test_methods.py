@@ -93,7 +93,7 @@ def test_a_scan_stored_in_another_order_gets_the_same_lungs_on_its_own_grid(phan
         ({"method": "pls", "inputs": ["pls"]}, "for the method fusion"),
         ({"method": "pls", "masks": ["a.nii"]}, "inputs to the method fusion"),
         ({"masks": ["a.nii"] * 6}, "at most 5"),
-        ({"seeds_mm": [(0, 0, 0)]}, "belong to PLS"),
+        ({"seeds_mm": [(0, 0, 0)], "inputs": ["shape-model"]}, "belong to PLS"),
         ({"method": "pls", "seeds_mm": [(0, 0)]}, "Each seed is a point"),
         ({"keep_trachea": True}, "Only the method pls"),
         ({"model": "absent.lungseg"}, "absent.lungseg does not exist"),

@@ -17,7 +17,7 @@ _EDITED_TO = (None, Decision.LUNG, Decision.LUNG, Decision.EFFUSION, Decision.NE
 
 @dataclass(frozen=True)
 class Statement:
-    """A decision on one chunk, or all that one edit made lung, effusion or background."""
+    """A decision on one chunk, or a region that one edit made lung, effusion or background."""
 
     reviewer: str
     kind: int
@@ -35,9 +35,14 @@ def statements_in(review: Review) -> tuple[dict[int, Statement], Runs]:
     first = 1 + max((chunk.id for chunk in (*review.proposal.chunks, *review.chunks, *review.groups)), default=0)
     kinds = np.array([CLASSES.index(decision or Decision.NEITHER) for decision in _EDITED_TO], np.int32)
     for edit in (command for command in review.commands if isinstance(command, Edit)):
-        said |= {first + kind: Statement(edit.by, kind) for kind in range(len(CLASSES))}
-        where = paint(where, with_labels(edit.voxels, first + kinds[edit.voxels.labels]))
-        first += len(CLASSES)
+        regions = edit.voxels.components()
+        is_large = regions.counts() * review.proposal.grid.voxel_ml >= FUSION.small_chunk_ml
+        # Each large region counts in full, or erasing two lesions at once would teach less than one by one.
+        keys = regions.labels * is_large[regions.labels] * len(CLASSES) + kinds[edit.voxels.labels]
+        keys, numbers = np.unique(keys, return_inverse=True)
+        said |= {first + n: Statement(edit.by, key % len(CLASSES)) for n, key in enumerate(keys.tolist())}
+        where = paint(where, with_labels(edit.voxels, (first + numbers).astype(np.int32)))
+        first += len(keys)
     return said, where
 
 
